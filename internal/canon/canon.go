@@ -1,0 +1,158 @@
+// Package canon is the one way that GlassBox parses and hashes JSON.
+//
+// There are two kinds of JSON. A document (a receipt, a bundle, an approval) is closed and signed: read it with
+// [Canonicalize] and [DecodeClosed], write it with [Encode]. A raw value (a reading, a tool's input or output) is a
+// user's own JSON: it is a [Value], which keeps every number as it was spelled. Files that people write, with optional
+// members, go through [DecodeInput]. No error from this package quotes a value.
+package canon
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Limits on any one JSON text.
+const (
+	MaxBytes        = 16 << 20
+	MaxDepth        = 256
+	MaxNumberLength = 1024
+)
+
+var (
+	byteOrderMark = []byte("\xef\xbb\xbf")
+	rfc8785       = json.JoinOptions(jsontext.CanonicalizeRawInts(true), jsontext.CanonicalizeRawFloats(true),
+		jsontext.ReorderRawObjects(true))
+	rejectUnknown = json.RejectUnknownMembers(true)
+)
+
+// Canonicalize returns the RFC 8785 form of a document. It refuses duplicate names, invalid Unicode, trailing text, and
+// an integer that would be signed as a different one.
+func Canonicalize(text []byte) ([]byte, error) {
+	text = bytes.TrimPrefix(text, byteOrderMark)
+	if err := checkLimits(text, checkSignedNumber); err != nil {
+		return nil, err
+	}
+	canonical, err := jsontext.AppendFormat(make([]byte, 0, len(text)), text, rfc8785)
+	return canonical, Explain(err)
+}
+
+// Encode returns the RFC 8785 form of a Go value. It is not for a raw [Value], whose large integers it would refuse.
+func Encode(document any) ([]byte, error) {
+	text, err := json.Marshal(document)
+	if err != nil {
+		return nil, Explain(err)
+	}
+	return Canonicalize(text)
+}
+
+// MustEncode is [Encode] for structs of our own making, where a failure is a bug.
+func MustEncode(document any) []byte {
+	text, err := Encode(document)
+	if err != nil {
+		panic(fmt.Sprintf("encoding %T: %v", document, err))
+	}
+	return text
+}
+
+// DecodeClosed fills a struct from canonical text, and demands that the struct describe the text completely: no
+// unknown member, none left out unless tagged omitzero, and null only for a pointer.
+func DecodeClosed(canonical []byte, document any) error {
+	if err := json.Unmarshal(canonical, document, rejectUnknown); err != nil {
+		return Explain(err)
+	}
+	again, err := json.Marshal(document)
+	if err != nil {
+		return Explain(err)
+	}
+	// A struct whose fields are declared in name order matches at once.
+	if bytes.Equal(again, canonical) {
+		return nil
+	}
+	if again, err = Canonicalize(again); err != nil || bytes.Equal(again, canonical) {
+		return err
+	}
+	return explainMismatch(canonical, again)
+}
+
+// DecodeInput fills a struct from a file that a person wrote: members may be left out, but none may be unknown.
+func DecodeInput(text []byte, input any) error {
+	text = bytes.TrimPrefix(text, byteOrderMark)
+	if err := checkLimits(text, checkFinite); err != nil {
+		return err
+	}
+	return Explain(json.Unmarshal(text, input, rejectUnknown))
+}
+
+// checkLimits makes one quick pass for size, depth and numbers. It leaves syntax to the parser.
+func checkLimits(text []byte, checkNumber func(literal []byte) error) error {
+	if len(text) > MaxBytes {
+		return fmt.Errorf("the JSON text is larger than the limit of %d MiB", MaxBytes>>20)
+	}
+	depth := 0
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '"':
+			i = endOfString(text, i)
+		case c == '{' || c == '[':
+			if depth++; depth > MaxDepth {
+				return fmt.Errorf("the JSON text nests deeper than the limit of %d levels", MaxDepth)
+			}
+		case c == '}' || c == ']':
+			depth--
+		case c == '-' || '0' <= c && c <= '9':
+			start := i
+			for i+1 < len(text) && bytes.IndexByte([]byte("0123456789+-.eE"), text[i+1]) >= 0 {
+				i++
+			}
+			if i-start >= MaxNumberLength {
+				return fmt.Errorf("the number at byte %d is longer than the limit of %d characters", start, MaxNumberLength)
+			}
+			if err := checkNumber(text[start : i+1]); err != nil {
+				return fmt.Errorf("the number at byte %d %w", start, err)
+			}
+		}
+	}
+	return nil
+}
+
+// endOfString returns the index of the quote that closes the string opened at start.
+func endOfString(text []byte, start int) int {
+	for i := start + 1; ; i++ {
+		next := bytes.IndexByte(text[i:], '"')
+		if next < 0 {
+			return len(text)
+		}
+		i += next
+		backslashes := 0
+		for text[i-1-backslashes] == '\\' {
+			backslashes++
+		}
+		if backslashes%2 == 0 {
+			return i
+		}
+	}
+}
+
+func checkFinite(literal []byte) error {
+	if !bytes.ContainsAny(literal, ".eE") {
+		return nil
+	}
+	if f, _ := strconv.ParseFloat(string(literal), 64); math.IsInf(f, 0) {
+		return errors.New("is too large for a 64-bit float")
+	}
+	return nil
+}
+
+func checkSignedNumber(literal []byte) error {
+	if len(literal) > 15 && isBigInteger(string(literal)) &&
+		!bytes.Equal(appendCanonicalNumber(nil, string(literal)), literal) {
+		return errors.New("is an integer that a 64-bit float cannot hold, so it cannot be signed; write it as text")
+	}
+	return checkFinite(literal)
+}

@@ -1,0 +1,92 @@
+package canon
+
+import (
+	"errors"
+	"slices"
+	"strings"
+)
+
+// Member is one member of a canonical object, with its value still as canonical text.
+type Member struct {
+	Name string // as spelled between the quotes
+	Text []byte
+}
+
+// Members is a canonical object taken apart, so that parts of the document that arrived can be hashed as they are.
+type Members []Member
+
+// SplitObject takes apart an object that came from [Canonicalize] or [Encode].
+func SplitObject(canonical []byte) (Members, error) {
+	if len(canonical) == 0 || canonical[0] != '{' {
+		return nil, errors.New("the document must be a JSON object")
+	}
+	parts := SplitArray(canonical)
+	members := make(Members, len(parts))
+	for i, part := range parts {
+		end := endOfString(part, 0)
+		members[i] = Member{Name: string(part[1:end]), Text: part[end+2:]}
+	}
+	return members, nil
+}
+
+// SplitArray returns the items of a canonical array.
+func SplitArray(canonical []byte) [][]byte {
+	if len(canonical) <= 2 {
+		return nil
+	}
+	var parts [][]byte
+	inner, start, depth := canonical[1:len(canonical)-1], 0, 0
+	for i := 0; i < len(inner); i++ {
+		switch inner[i] {
+		case '"':
+			i = endOfString(inner, i)
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+		case ',':
+			if depth == 0 {
+				parts, start = append(parts, inner[start:i]), i+1
+			}
+		}
+	}
+	return append(parts, inner[start:])
+}
+
+// Get returns a member's text, or nil.
+func (m Members) Get(name string) []byte {
+	for _, member := range m {
+		if member.Name == name {
+			return member.Text
+		}
+	}
+	return nil
+}
+
+// Without returns the object less the named members.
+func (m Members) Without(names ...string) Members {
+	return slices.DeleteFunc(slices.Clone(m), func(member Member) bool { return slices.Contains(names, member.Name) })
+}
+
+// With returns the object with more members. All names must be plain ASCII, whose byte order is the canonical order.
+func (m Members) With(more ...Member) Members {
+	all := slices.Concat(m, more)
+	slices.SortFunc(all, func(a, b Member) int { return strings.Compare(a.Name, b.Name) })
+	return all
+}
+
+// Join returns the object's canonical text.
+func (m Members) Join() []byte {
+	size := 2
+	for _, member := range m {
+		size += len(member.Name) + len(member.Text) + 4
+	}
+	text := append(make([]byte, 0, size), '{')
+	for i, member := range m {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text = append(append(append(append(text, '"'), member.Name...), `":`...), member.Text...)
+	}
+	return append(text, '}')
+}

@@ -1,0 +1,223 @@
+package canon
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Kind is a JSON type.
+type Kind uint8
+
+// The JSON types. Absent is the kind of the zero Value.
+const (
+	Absent Kind = iota
+	Null
+	Boolean
+	Number
+	String
+	Array
+	Object
+)
+
+func (k Kind) String() string {
+	return [...]string{"absent", "null", "boolean", "number", "string", "array", "object"}[k]
+}
+
+// Value is a raw JSON value. It is immutable, and keeps member order and the spelling of numbers, so that it reaches a
+// tool as it was recorded and keeps its digest through storage. The zero Value is absent, which is not null.
+type Value struct {
+	kind  Kind
+	text  string   // a string's contents, or another scalar's literal
+	names []string // an object's member names, beside items
+	items []Value
+}
+
+// ParseValue reads one raw value strictly.
+func ParseValue(text []byte) (Value, error) {
+	var v Value
+	err := DecodeInput(text, &v)
+	return v, err
+}
+
+// Text returns the JSON string with those contents, which must be valid UTF-8.
+func Text(contents string) Value { return Value{kind: String, text: contents} }
+
+// ObjectOf returns an object with those members. The names must differ.
+func ObjectOf(names []string, values []Value) Value {
+	return Value{kind: Object, names: names, items: values}
+}
+
+// IsZero reports whether the value is absent.
+func (v Value) IsZero() bool { return v.kind == Absent }
+
+// Kind returns the value's JSON type.
+func (v Value) Kind() Kind { return v.kind }
+
+// Scalar returns a string's contents, or the literal of a number, a boolean or null.
+func (v Value) Scalar() string { return v.text }
+
+// Names returns an object's member names, in the order of [Value.Items]. Callers must not change the slice.
+func (v Value) Names() []string { return v.names }
+
+// Items returns an array's items or an object's member values. Callers must not change the slice.
+func (v Value) Items() []Value { return v.items }
+
+// Digest returns the digest that receipts hold for a raw value.
+func (v Value) Digest() Digest { return Hash("glassbox.runtime.value.v1", v.Hashed()) }
+
+// Equal reports whether two values have the same digest.
+func (v Value) Equal(other Value) bool { return bytes.Equal(v.Hashed(), other.Hashed()) }
+
+// Hashed returns the text that is hashed: RFC 8785, with each integer beyond 2^53-1 as an object of its digits.
+func (v Value) Hashed() []byte { return v.appendTo(nil, true) }
+
+// JSON returns compact text with the original order and spelling. An absent value gives nothing.
+func (v Value) JSON() []byte { return v.appendTo(nil, false) }
+
+// AsHashed returns the object that stands for a big integer when it is hashed or diffed, and any other value as it is.
+func (v Value) AsHashed() Value {
+	if v.kind == Number && isBigInteger(v.text) {
+		return ObjectOf([]string{"decimal", "type"}, []Value{Text(v.text), Text("integer")})
+	}
+	return v
+}
+
+func (v Value) appendTo(text []byte, hashed bool) []byte {
+	if hashed {
+		v = v.AsHashed()
+	}
+	switch {
+	case v.kind == String:
+		text, _ = jsontext.AppendQuote(text, v.text)
+		return text
+	case v.kind == Number && hashed:
+		return appendCanonicalNumber(text, v.text)
+	case v.kind == Array:
+		text = append(text, '[')
+		for i, item := range v.items {
+			text = item.appendTo(appendComma(text, i), hashed)
+		}
+		return append(text, ']')
+	case v.kind == Object:
+		return v.appendObject(text, hashed)
+	}
+	return append(text, v.text...)
+}
+
+func (v Value) appendObject(text []byte, hashed bool) []byte {
+	order := make([]int, len(v.names))
+	for i := range order {
+		order[i] = i
+	}
+	if hashed {
+		slices.SortFunc(order, func(a, b int) int { return compareUTF16(v.names[a], v.names[b]) })
+	}
+	text = append(text, '{')
+	for position, i := range order {
+		text, _ = jsontext.AppendQuote(appendComma(text, position), v.names[i])
+		text = v.items[i].appendTo(append(text, ':'), hashed)
+	}
+	return append(text, '}')
+}
+
+func appendComma(text []byte, position int) []byte {
+	if position > 0 {
+		return append(text, ',')
+	}
+	return text
+}
+
+// compareUTF16 orders names as RFC 8785 does, where surrogate pairs sort before U+E000.
+func compareUTF16(a, b string) int {
+	rank := func(r rune) rune {
+		if 0xE000 <= r && r <= 0xFFFF {
+			return r + utf8.MaxRune
+		}
+		return r
+	}
+	for a != "" && b != "" {
+		x, size := utf8.DecodeRuneInString(a)
+		y, _ := utf8.DecodeRuneInString(b)
+		if x != y {
+			return cmp.Compare(rank(x), rank(y))
+		}
+		a, b = a[size:], b[size:]
+	}
+	return cmp.Compare(len(a), len(b))
+}
+
+func isBigInteger(literal string) bool {
+	const largestSafe = "9007199254740991"
+	digits := strings.TrimPrefix(literal, "-")
+	return (len(digits) > len(largestSafe) || len(digits) == len(largestSafe) && digits > largestSafe) &&
+		!strings.ContainsAny(digits, ".eE")
+}
+
+func appendCanonicalNumber(text []byte, literal string) []byte {
+	f, _ := strconv.ParseFloat(literal, 64)
+	if f == 0 {
+		return append(text, '0')
+	}
+	return jsontext.AppendFloat(text, f, 64)
+}
+
+// MarshalJSONTo writes the value as it was spelled; an absent value is written as null.
+func (v Value) MarshalJSONTo(encoder *jsontext.Encoder) error {
+	if v.IsZero() {
+		return encoder.WriteToken(jsontext.Null)
+	}
+	return encoder.WriteValue(v.appendTo(encoder.AvailableBuffer(), false))
+}
+
+var _ json.UnmarshalerFrom = (*Value)(nil)
+
+// UnmarshalJSONFrom reads any JSON value, null included.
+func (v *Value) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	token, err := decoder.ReadToken()
+	if err != nil {
+		return err
+	}
+	switch token.Kind() {
+	case 'n':
+		*v = Value{kind: Null, text: "null"}
+	case 't', 'f':
+		*v = Value{kind: Boolean, text: token.String()}
+	case '0':
+		*v = Value{kind: Number, text: token.String()}
+	case '"':
+		*v = Text(token.String())
+	case '[':
+		*v = Value{kind: Array}
+		return v.readChildren(decoder, ']')
+	default:
+		*v = Value{kind: Object}
+		return v.readChildren(decoder, '}')
+	}
+	return nil
+}
+
+func (v *Value) readChildren(decoder *jsontext.Decoder, closing jsontext.Kind) error {
+	for decoder.PeekKind() != closing {
+		if v.kind == Object {
+			name, err := decoder.ReadToken()
+			if err != nil {
+				return err
+			}
+			v.names = append(v.names, name.String())
+		}
+		var item Value
+		if err := item.UnmarshalJSONFrom(decoder); err != nil {
+			return err
+		}
+		v.items = append(v.items, item)
+	}
+	_, err := decoder.ReadToken()
+	return err
+}

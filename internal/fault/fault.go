@@ -1,0 +1,77 @@
+// Package fault groups errors by what the caller should do about them, and lets each carry its next step.
+// The command line turns a family into an exit code and the server turns it into a status.
+package fault
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Family says what kind of trouble an error is.
+type Family int
+
+// The families. An error that names none is Internal.
+const (
+	Internal    Family = iota // a bug or damaged state
+	Refused                   // the request was understood and the answer is no
+	BadInput                  // the caller must change what it sent
+	NotFound                  // the caller named something that does not exist
+	Unavailable               // a dependency is down; the same request may work later
+)
+
+// Error is an error with a family and, usually, a next step.
+type Error struct {
+	family Family
+	cause  error
+	next   string
+}
+
+func (e *Error) Error() string { return e.cause.Error() }
+func (e *Error) Unwrap() error { return e.cause }
+
+// Next returns the error with the step that a person should take.
+func (e *Error) Next(format string, args ...any) *Error {
+	return &Error{family: e.family, cause: e.cause, next: fmt.Sprintf(format, args...)}
+}
+
+// Refusedf formats a Refused error. Like its siblings, it understands %w.
+func Refusedf(format string, args ...any) *Error {
+	return &Error{family: Refused, cause: fmt.Errorf(format, args...)}
+}
+
+// BadInputf formats a BadInput error.
+func BadInputf(format string, args ...any) *Error {
+	return &Error{family: BadInput, cause: fmt.Errorf(format, args...)}
+}
+
+// NotFoundf formats a NotFound error.
+func NotFoundf(format string, args ...any) *Error {
+	return &Error{family: NotFound, cause: fmt.Errorf(format, args...)}
+}
+
+// Unavailablef formats an Unavailable error.
+func Unavailablef(format string, args ...any) *Error {
+	return &Error{family: Unavailable, cause: fmt.Errorf(format, args...)}
+}
+
+// FamilyOf returns the family of the outermost Error in err's chain.
+func FamilyOf(err error) Family {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.family
+	}
+	return Internal
+}
+
+// NextStep returns the outermost next step in err's chain, or "".
+func NextStep(err error) string {
+	for {
+		e, ok := errors.AsType[*Error](err)
+		if !ok {
+			return ""
+		}
+		if e.next != "" {
+			return e.next
+		}
+		err = e.cause
+	}
+}
