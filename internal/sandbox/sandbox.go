@@ -1,0 +1,75 @@
+// Package sandbox is what all sandboxes share: the [Driver] interface, the tool protocol ([Invoke]) and the ways in
+// which an invocation can fail. The rest of the product starts at package toolbox, which picks the driver.
+package sandbox
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/glassbox/glassbox/internal/attest"
+)
+
+// Driver runs images in one kind of sandbox. It is safe for concurrent use, and passes the suite in sandboxtest.
+//
+// Its methods return one of three kinds of error, none of which holds anything that the tool read or wrote:
+//   - a [*Failure]: the tool ran and failed, or must not run. Trying again will not help.
+//   - a fault.Unavailable error: it cannot run here or now. The caller retries, and no job fails.
+//   - the context's error, once that is done.
+type Driver interface {
+	// Inspect checks that the image is present and equals its pins.
+	Inspect(ctx context.Context, image attest.Image) error
+	// Run inspects the image and runs it in a fresh sandbox, within image.Limits. It succeeds only if the tool exits
+	// with status 0. When it returns, nothing of that sandbox is left running.
+	Run(ctx context.Context, image attest.Image, stdin []byte) (Outcome, error)
+	// Close releases what the driver holds. No Run may be under way.
+	Close() error
+}
+
+// Outcome is what a driver saw of a run that succeeded.
+type Outcome struct {
+	Stdout   []byte
+	Runtime  attest.Runtime
+	Controls []attest.Control
+}
+
+// The codes of a [Failure].
+const (
+	Timeout       = "TIMEOUT"
+	MemoryLimit   = "MEMORY_LIMIT"
+	OutputLimit   = "OUTPUT_LIMIT"
+	InputLimit    = "INPUT_LIMIT"
+	ToolFailed    = "TOOL_FAILED"
+	BadResponse   = "BAD_RESPONSE"
+	ImageMismatch = "IMAGE_MISMATCH"
+)
+
+// Failure says that a tool ran and failed, or must not run. It is raw-free, so it can be stored and shown.
+type Failure struct {
+	Code   string
+	Detail string
+}
+
+func (f *Failure) Error() string { return f.Code + ": " + f.Detail }
+
+// Failf formats a failure. Nothing that the tool read or wrote may be among the arguments.
+func Failf(code, format string, args ...any) *Failure {
+	return &Failure{Code: code, Detail: fmt.Sprintf(format, args...)}
+}
+
+// TimedOut is the failure of a tool that was stopped at its deadline.
+func TimedOut(limits attest.Limits) *Failure {
+	return Failf(Timeout, "the tool did not finish within its limit of %s", limits.Timeout())
+}
+
+// OutOfMemory is the failure of a tool that asked for more memory than it may have.
+func OutOfMemory(limits attest.Limits) *Failure {
+	return Failf(MemoryLimit, "the tool needs more than its memory limit of %s", attest.Size(limits.MemoryBytes))
+}
+
+// Exited is the failure of a tool that ended with a status other than 0.
+func Exited(status uint32) *Failure {
+	if status > 255 { // more than an exit status can say on any system, and room enough for a raw value
+		return Failf(ToolFailed, "the tool exited with a status above 255")
+	}
+	return Failf(ToolFailed, "the tool exited with status %d", status)
+}
