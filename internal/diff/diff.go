@@ -1,0 +1,135 @@
+// Package diff compares a decision's old and new output, and says whether they mean the same.
+//
+// [Compare] lists the differences by path, type and digest, never by value, and judges them under a [Policy]: [Exact]
+// by default, or one from [ParsePolicy] or [SealPolicy]. The package is pure: no I/O and no clock.
+package diff
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/glassbox/glassbox/internal/canon"
+)
+
+// Report is the whole result of a comparison. It holds no raw value.
+type Report struct {
+	Semantic Semantic `json:"semantic"`
+	Changes  []Change `json:"structural_changes"`
+}
+
+// ChangeKind says how two outputs differ at one path.
+type ChangeKind string
+
+// The kinds of change.
+const (
+	Added        ChangeKind = "ADDED"
+	Removed      ChangeKind = "REMOVED"
+	TypeChanged  ChangeKind = "TYPE_CHANGED"
+	ValueChanged ChangeKind = "VALUE_CHANGED"
+)
+
+// Change is one difference. The type and digest are nil on a side that has nothing at the path.
+type Change struct {
+	AfterDigest  *canon.Digest `json:"after_digest"`
+	AfterType    *string       `json:"after_type"`
+	BeforeDigest *canon.Digest `json:"before_digest"`
+	BeforeType   *string       `json:"before_type"`
+	Kind         ChangeKind    `json:"kind"`
+	Path         string        `json:"path"` // a JSON Pointer, but "/" for the root
+}
+
+// Compare finds the differences between two outputs and judges them. A nil policy means [Exact].
+func Compare(before, after canon.Value, p *Policy) Report {
+	if p == nil {
+		p = Exact
+	}
+	var w walker
+	w.walk(before, after)
+	slices.SortFunc(w.changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+	// Rules see true pointers, since "/" also names a member whose name is empty.
+	semantic := p.judge(before, after, w.changes)
+	for i := range w.changes {
+		w.changes[i].Path = shownPath(w.changes[i].Path)
+	}
+	return Report{Semantic: semantic, Changes: append([]Change{}, w.changes...)}
+}
+
+func shownPath(pointer string) string { return cmp.Or(pointer, "/") }
+
+type walker struct {
+	pointer []byte
+	changes []Change
+}
+
+func (w *walker) walk(before, after canon.Value) {
+	before, after = before.AsHashed(), after.AsHashed()
+	switch kind := before.Kind(); {
+	case kind == after.Kind():
+		w.walkSameKind(before, after)
+	case before.IsZero():
+		w.note(Added, before, after)
+	case after.IsZero():
+		w.note(Removed, before, after)
+	default:
+		w.note(TypeChanged, before, after)
+	}
+}
+
+func (w *walker) walkSameKind(before, after canon.Value) {
+	switch before.Kind() {
+	case canon.Object:
+		w.walkMembers(before, after)
+	case canon.Array:
+		for i := range max(len(before.Items()), len(after.Items())) {
+			w.descend(strconv.Itoa(i), item(before, i), item(after, i))
+		}
+	default:
+		if before.Scalar() != after.Scalar() && !before.Equal(after) {
+			w.note(ValueChanged, before, after)
+		}
+	}
+}
+
+func (w *walker) walkMembers(before, after canon.Value) {
+	unpaired := make(map[string]canon.Value, len(after.Names()))
+	for i, name := range after.Names() {
+		unpaired[name] = after.Items()[i]
+	}
+	for i, name := range before.Names() {
+		w.descend(name, before.Items()[i], unpaired[name])
+		delete(unpaired, name)
+	}
+	for name, value := range unpaired {
+		w.descend(name, canon.Value{}, value)
+	}
+}
+
+func (w *walker) descend(name string, before, after canon.Value) {
+	length := len(w.pointer)
+	w.pointer = append(w.pointer, canon.Child("", name)...)
+	w.walk(before, after)
+	w.pointer = w.pointer[:length]
+}
+
+func (w *walker) note(kind ChangeKind, before, after canon.Value) {
+	change := Change{Kind: kind, Path: string(w.pointer)}
+	change.BeforeType, change.BeforeDigest = describe(before)
+	change.AfterType, change.AfterDigest = describe(after)
+	w.changes = append(w.changes, change)
+}
+
+func describe(v canon.Value) (*string, *canon.Digest) {
+	if v.IsZero() {
+		return nil, nil
+	}
+	return new(v.Kind().String()), new(v.Digest())
+}
+
+func item(array canon.Value, i int) canon.Value {
+	if i < len(array.Items()) {
+		return array.Items()[i]
+	}
+	return canon.Value{}
+}
