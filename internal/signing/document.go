@@ -130,6 +130,7 @@ func (f Format[P]) assemble(payload P, members canon.Members, seal integrity) *S
 // DamageError says that a well-formed document does not match its own digests or signatures.
 type DamageError struct {
 	Problem    error
+	Payload    any // a pointer to the payload that arrived, which nobody vouches for
 	Signatures []Signature
 	Verified   []bool // beside Signatures: whether each covers the payload that arrived
 }
@@ -167,13 +168,14 @@ func (f Format[P]) Open(text []byte) (*Signed[P], error) {
 	}
 	actual := f.integrityOf(payload, payloadText)
 	document.digest, document.id = actual.PayloadDigest, actual.PayloadDigest.ID(f.Kind)
-	if err := f.compare(claimed, actual, string(members.Get(f.IDMember)) == `"`+document.id+`"`); err != nil {
-		return nil, err
+	if damage := f.compare(claimed, actual, string(members.Get(f.IDMember)) == `"`+document.id+`"`); damage != nil {
+		damage.Payload = &document.payload
+		return nil, damage
 	}
 	return document, nil
 }
 
-func (f Format[P]) compare(claimed, actual integrity, idMatches bool) error {
+func (f Format[P]) compare(claimed, actual integrity, idMatches bool) *DamageError {
 	verified := make([]bool, len(claimed.Signatures))
 	for i, signature := range claimed.Signatures {
 		verified[i] = signature.Verifies(f.SignatureDomain, actual.PayloadDigest)
