@@ -5,41 +5,62 @@ package toolbox
 import (
 	"context"
 	"errors"
+	"path/filepath"
 
 	"github.com/glassbox/glassbox/internal/attest"
 	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/sandbox"
+	"github.com/glassbox/glassbox/internal/sandbox/image"
+	"github.com/glassbox/glassbox/internal/sandbox/wasm"
 )
 
-// Source is what a tool's image is made from.
-type Source struct {
-	Wasm    string        // the path of a WASI command module
-	Module  []byte        // or the module itself
-	Schema  []byte        // JSON; nil means {}
-	Sandbox string        // empty means the one that suits the source
-	Limits  attest.Limits // the zero value means the defaults
-}
-
 // Toolbox is safe for concurrent use.
-type Toolbox struct{ dir string }
-
-var errUnbuilt = errors.New("no sandbox driver is built in")
-
-// Open touches nothing on disk.
-func Open(dir string) *Toolbox { return &Toolbox{dir: dir} }
-
-// Add packs a tool.
-func (t *Toolbox) Add(context.Context, Source) (attest.Image, error) {
-	return attest.Image{}, errUnbuilt
+type Toolbox struct {
+	images  *image.Store
+	wasm    *wasm.Driver
+	drivers map[string]sandbox.Driver // by the name that images give
 }
 
-// Invoke runs a tool.
-func (t *Toolbox) Invoke(context.Context, attest.Image, canon.Value) (sandbox.Result, error) {
-	return sandbox.Result{}, errUnbuilt
+// Open touches nothing on disk, and no driver does anything until it is used.
+func Open(dir string) *Toolbox {
+	images := image.Open(filepath.Join(dir, "images"))
+	embedded := wasm.New(images, filepath.Join(dir, "cache"))
+	return &Toolbox{images: images, wasm: embedded, drivers: map[string]sandbox.Driver{wasm.Name: embedded}}
 }
 
-// Has checks an image.
-func (t *Toolbox) Has(context.Context, attest.Image) error { return errUnbuilt }
+// Invoke runs a tool once, in a fresh sandbox. Its errors are those of [sandbox.Invoke].
+func (t *Toolbox) Invoke(ctx context.Context, pins attest.Image, input canon.Value) (sandbox.Result, error) {
+	driver, err := t.driver(pins)
+	if err != nil {
+		return sandbox.Result{}, err
+	}
+	return sandbox.Invoke(ctx, driver, pins, input)
+}
 
-// Close releases the drivers.
-func (t *Toolbox) Close() error { return nil }
+// Has returns nil if the image is here and equals its pins, fault.Unavailable if it is not here, and an IMAGE_MISMATCH
+// failure if it differs. It runs and compiles nothing.
+func (t *Toolbox) Has(ctx context.Context, pins attest.Image) error {
+	driver, err := t.driver(pins)
+	if err != nil {
+		return err
+	}
+	return driver.Inspect(ctx, pins)
+}
+
+func (t *Toolbox) driver(pins attest.Image) (sandbox.Driver, error) {
+	if driver, ok := t.drivers[pins.Sandbox]; ok {
+		return driver, nil
+	}
+	return nil, fault.Unavailablef("this build of GlassBox has no sandbox named %.40q", pins.Sandbox).
+		Next("use the build that added the tool")
+}
+
+// Close releases the drivers. No invocation may be under way.
+func (t *Toolbox) Close() error {
+	var err error
+	for _, driver := range t.drivers {
+		err = errors.Join(err, driver.Close())
+	}
+	return err
+}
