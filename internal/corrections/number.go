@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/text/width"
+
 	"github.com/glassbox/glassbox/internal/canon"
 )
 
@@ -34,7 +36,7 @@ func (r Reading) asNumber(text string, replaces canon.Value) (canon.Value, error
 	if len(text) > canon.MaxNumberLength {
 		return canon.Value{}, fmt.Errorf("value is longer than the limit of %d characters for a number", canon.MaxNumberLength)
 	}
-	literal, err := numberLiteral(typographic.Replace(text), r.DecimalComma)
+	literal, err := numberLiteral(typographic.Replace(width.Fold.String(text)), r.DecimalComma)
 	if err != nil {
 		return canon.Value{}, err
 	}

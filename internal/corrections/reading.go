@@ -83,7 +83,7 @@ func (r Reading) asString(trimmed string, replaces canon.Value) (canon.Value, er
 	switch {
 	case r.Type != "" || r.Cell == old:
 	case trimmed != r.Cell:
-		return canon.Value{}, errors.New("value starts or ends with white space; remove it, or" + insist[1:])
+		return canon.Value{}, errors.New("value starts or ends with white space, which may be a slip; remove it" + insist)
 	case allDigits(old) && (scientific.MatchString(trimmed) || roundedFrom(old, trimmed)):
 		return canon.Value{}, errors.New("value looks like a long number that a spreadsheet rounded; " + formatAsText + insist)
 	case allDigits(old) && allDigits(trimmed) && old[0] == '0' && trimmed[0] != '0' && len(trimmed) < len(old):

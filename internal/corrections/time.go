@@ -20,11 +20,11 @@ func parseObservedAt(text string) (canon.Time, error) {
 		return t, nil
 	}
 	refuse := func(problem string) (canon.Time, error) {
-		// Only what is shaped like a time is quoted: anything else may be a reading in the wrong column.
 		return "", fmt.Errorf("observed_at %s; write it like 2026-03-02T09:17:00Z, or leave it empty for now", problem)
 	}
 	p := timeParts.FindStringSubmatch(strings.ToUpper(text))
 	if p == nil {
+		// This is not quoted, since it may be a reading in the wrong column.
 		return refuse("is not a date and time with a zone")
 	}
 	number := func(i int) int {

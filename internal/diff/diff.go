@@ -124,7 +124,7 @@ func describe(v canon.Value) (*string, *canon.Digest) {
 	if v.IsZero() {
 		return nil, nil
 	}
-	return new(v.Kind().String()), new(v.Digest())
+	return new(v.Kind().String()), new(canon.Hash("glassbox.replay.diff.value.v1", v.Hashed()))
 }
 
 func item(array canon.Value, i int) canon.Value {

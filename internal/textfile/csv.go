@@ -74,9 +74,10 @@ func CSVRecords(r io.Reader, isHeader func(cells []string) bool) iter.Seq2[Recor
 	}
 }
 
+// isFiller spots an empty row, the "sep=" line of a joined file, and the fence that ends a block copied from Markdown.
 func isFiller(cells []string) bool {
 	filled := func(cell string) bool { return strings.TrimFunc(cell, isPadding) != "" }
-	return !slices.ContainsFunc(cells, filled) ||
+	return !slices.ContainsFunc(cells, filled) || len(cells) == 1 && cells[0] == "```" ||
 		len(cells) <= 2 && len(cells[0]) < 8 && delimiterHint.MatchString(strings.Join(cells, ","))
 }
 

@@ -56,11 +56,11 @@ func needsGuard(cell string) bool {
 	}
 	first, _ := utf8.DecodeRuneInString(cell)
 	last, _ := utf8.DecodeLastRuneInString(cell)
-	return isPadding(first) || isPadding(last) ||
+	return isPadding(first) || isPadding(last) || unicode.IsControl(first) ||
 		strings.ContainsRune(formulaStarts, first) && !negativeNumber.MatchString(cell)
 }
 
-func isPadding(r rune) bool { return unicode.IsSpace(r) || unprintable(r) }
+func isPadding(r rune) bool { return unicode.IsSpace(r) || unprintable(r) && !unicode.IsControl(r) }
 
 // CellText returns what a cell stands for. A cell that [CSVWriter] guarded, or one written as ="007", is exact text.
 // Any other comes back without its padding.

@@ -60,6 +60,7 @@ func (s *jsonScanner) scan(goOn func(lineBreak int) bool) (length int, closed bo
 
 // restOfObject judges the lines that follow an object's first.
 type restOfObject struct {
+	pretty    bool // the opening brace has its line to itself
 	judged    int  // the position up to which lines have been judged
 	suspect   int  // the break before the first line that may be an item of its own; reading resumes there on failure
 	continued bool // a later line was taken as part of the object
@@ -76,15 +77,15 @@ func (r *restOfObject) continues(s *jsonScanner, lineBreak int) bool {
 	indent := r.judged - 1 - bytes.LastIndexAny(s.ahead[:r.judged], "\r\n")
 	before := bytes.TrimRight(s.ahead[:lineBreak], " \t")
 	valueDue := strings.IndexByte(":[,", before[len(before)-1]) >= 0
-	pretty := endsLine(s.at(s.span(1, " \t")))
 	switch {
 	case first == end || s.markAt(r.judged):
 		r.ended = true
-	case strings.IndexByte(`"}],:`, s.ahead[r.judged]) >= 0, pretty && len(before) > 1 && indent > s.indent:
+	case strings.IndexByte(`"}],:`, s.ahead[r.judged]) >= 0, r.pretty && len(before) > 1 && indent > s.indent:
 	case !valueDue || s.lines && indent <= s.indent:
-		r.ended = !pretty || first == '{' || indent <= s.indent
+		r.ended = !r.pretty || first == '{' || indent <= s.indent
 	case first == '{' && r.suspect == 0 && (indent <= s.indent || !r.continued):
-		r.suspect = lineBreak
+		// Going back only once keeps the work linear.
+		r.suspect, r.ended = lineBreak, s.wentBack
 	}
 	r.continued = r.continued || !r.ended
 	return !r.ended

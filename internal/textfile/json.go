@@ -34,7 +34,7 @@ func JSONItems(r io.Reader) iter.Seq2[Item, error] {
 		for {
 			item, err := s.next()
 			// An item that a failed read cut short is not the file's fault.
-			if failure := s.failure(); failure != nil && item.Text == nil && (err != nil || len(s.ahead) == 0) {
+			if failure := s.failure(); failure != nil && item.Text == nil && (err != nil || len(bytes.TrimSpace(s.ahead)) == 0) {
 				item, err = Item{}, failure
 			}
 			if errors.Is(err, io.EOF) || !yield(item, err) || err != nil {
@@ -70,6 +70,7 @@ type jsonScanner struct {
 	*window
 	indent    int  // of the line that the next item starts on
 	lines     bool // the file has shown itself to be JSON Lines
+	wentBack  bool // lines that were taken for the rest of a broken object have been read again
 	arrayLine int  // where the open array began, or 0
 	needComma bool
 }
@@ -149,7 +150,7 @@ func (s *jsonScanner) element(first int) (Item, error) {
 // broken, and only the lines after it can tell which.
 func (s *jsonScanner) object() Item {
 	item := Item{Line: s.line}
-	var rest restOfObject
+	rest := restOfObject{pretty: endsLine(s.at(s.span(1, " \t")))}
 	length, err := s.frame(func(i int) bool { return rest.continues(s, i) })
 	if err == nil {
 		after := s.span(length, " \t,\x1a")
@@ -165,7 +166,7 @@ func (s *jsonScanner) object() Item {
 	switch {
 	case rest.suspect > 0:
 		s.pass(rest.suspect)
-		s.lines, item.Err = true, errCutShort
+		s.lines, s.wentBack, item.Err = true, true, errCutShort
 	case rest.continued && !rest.ended:
 		s.pass(length)
 		s.passIndented()
