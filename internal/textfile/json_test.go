@@ -87,14 +87,20 @@ func TestSizeLimitIsPerItem(t *testing.T) {
 	sized := func(n int) string { return `{"a":"` + strings.Repeat("x", n-8) + `"}` }
 	var got []int
 	file := sized(2*canon.MaxBytes) + "\n" + sized(canon.MaxBytes+1) + "\n" + sized(canon.MaxBytes) + "\n{}"
-	for item := range textfile.JSONItems(strings.NewReader(file)) {
+	for item, err := range textfile.JSONItems(strings.NewReader(file)) {
+		if err != nil {
+			t.Fatal(err)
+		}
 		got = append(got, item.Line, len(item.Text))
 	}
 	if !slices.Equal(got, []int{1, 0, 2, 0, 3, canon.MaxBytes, 4, 2}) {
 		t.Errorf("lines and sizes: %v", got)
 	}
 	count := 0
-	for item := range textfile.JSONItems(strings.NewReader("[" + strings.Repeat(sized(1<<20)+",", 20) + "{}]")) {
+	for item, err := range textfile.JSONItems(strings.NewReader("[" + strings.Repeat(sized(1<<20)+",", 20) + "{}]")) {
+		if err != nil {
+			t.Fatal(err)
+		}
 		count += min(len(item.Text), 1)
 	}
 	if count != 21 {
@@ -118,8 +124,14 @@ func TestItemsDoNotWaitForTheNextLine(t *testing.T) {
 		sent++
 		return copy(p, lines[sent-1]), nil
 	})
-	for range textfile.JSONItems(pipe) {
+	for _, err := range textfile.JSONItems(pipe) {
+		if err != nil {
+			t.Fatal(err)
+		}
 		seen++
+	}
+	if seen != len(lines) {
+		t.Errorf("got %d items", seen)
 	}
 }
 
