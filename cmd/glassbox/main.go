@@ -1,0 +1,10 @@
+// Glassbox is product recall for automated decisions. Run "glassbox --help" to begin.
+package main
+
+import (
+	"os"
+
+	"github.com/glassbox/glassbox/internal/cli"
+)
+
+func main() { os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }

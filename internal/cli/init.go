@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/glassbox/glassbox/internal/home"
+)
+
+func (a *app) initCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "init",
+		Short: "Create the home folder, with a key for each role",
+		Long: `Create the home folder: a signing key and a trust policy for each of the four
+roles (recorder, preparer, approver, worker), and the vault's encryption key.
+
+It is safe to run again. It replaces nothing, and does not bring back a key that
+was retired, revoked or moved elsewhere.`,
+		Example: `  glassbox init
+  glassbox init --home /var/lib/glassbox`,
+		RunE: func(*cobra.Command, []string) error { return a.initHome() },
+	}
+}
+
+func (a *app) initHome() error {
+	h, err := home.Init(a.homeDir())
+	if err != nil {
+		return err
+	}
+	roles, err := listRoles(h, "")
+	if err != nil {
+		return err
+	}
+	result := struct {
+		Home  string       `json:"home"`
+		Roles []rolePolicy `json:"roles"`
+	}{h.Dir, roles}
+	return a.print(result, func(p *page) {
+		p.linef("The home at %s is ready. Keep its keys/ folder private, and back it up.", h.Dir)
+		p.blank()
+		printRoles(p, roles)
+		p.blank()
+		p.next("tool", "add", "--help")
+	})
+}

@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"errors"
+	"syscall"
+
+	"github.com/glassbox/glassbox/internal/fault"
+	"github.com/glassbox/glassbox/internal/signing"
+	"github.com/glassbox/glassbox/internal/textfile"
+)
+
+// parseFile reads a whole file that the user named, and names it in any error.
+func parseFile[T any](path string, parse func([]byte) (T, error)) (parsed T, err error) {
+	text, err := textfile.ReadFile(path)
+	if err != nil {
+		return parsed, err
+	}
+	if parsed, err = parse(text); err != nil {
+		return parsed, fault.BadInputf("%s: %w", path, err)
+	}
+	return parsed, nil
+}
+
+// parseOptionalFile is parseFile for a flag that may have been left out, which gives the zero T.
+func parseOptionalFile[T any](path string, parse func([]byte) (T, error)) (parsed T, err error) {
+	if path == "" {
+		return parsed, nil
+	}
+	return parseFile(path, parse)
+}
+
+// isUnreadable tells a file that could not be read, which is bad input, from one whose contents are wrong, which for a
+// verification is an answer.
+func isUnreadable(err error) bool {
+	_, fromSystem := errors.AsType[syscall.Errno](err)
+	return fromSystem
+}
+
+// openDocument reads a signed document. One that is not intact is refused.
+func openDocument[P signing.Payload](path string, format signing.Format[P]) (*signing.Signed[P], error) {
+	document, err := parseFile(path, format.Open)
+	return document, refuseInvalid(err)
+}
+
+func refuseInvalid(err error) error {
+	if err == nil || isUnreadable(err) {
+		return err
+	}
+	return fault.Refusedf("%w", err).Next("check that it is the right file, or get an intact copy")
+}

@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/fixture"
+	"github.com/glassbox/glassbox/internal/receipt"
+	"github.com/glassbox/glassbox/internal/replay"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){
+		"glassbox":        func() { os.Exit(Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) },
+		"glassbox-replay": func() { os.Exit(ReplayMain(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) },
+	})
+}
+
+// TestTranscripts runs testdata/*.txtar. Beside testscript's own commands, a transcript has those below.
+func TestTranscripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata",
+		RequireExplicitExec: true,
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits":    scriptExits,
+			"json":     scriptJSON,
+			"capture":  scriptCapture,
+			"edit":     scriptEdit,
+			"fixtures": func(ts *testscript.TestScript, _ bool, _ []string) { scriptFixtures(t, ts) },
+		},
+	})
+}
+
+// exits CODE PROGRAM ARG...: run a program, and demand that exact exit code.
+func scriptExits(ts *testscript.TestScript, _ bool, args []string) {
+	code := 0
+	err := ts.Exec(args[1], args[2:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		code = exit.ExitCode()
+	} else {
+		ts.Check(err)
+	}
+	if strconv.Itoa(code) != args[0] {
+		ts.Fatalf("exit code %d, want %s", code, args[0])
+	}
+}
+
+// json POINTER TEXT: stdout is exactly one JSON document, with that JSON text, or that string, at the pointer.
+func scriptJSON(ts *testscript.TestScript, negated bool, args []string) {
+	value, err := canon.ParseValue([]byte(ts.ReadFile("stdout")))
+	ts.Check(err)
+	if value = value.At(args[0]); value.IsZero() {
+		ts.Fatalf("stdout has nothing at %s", args[0])
+	}
+	got := string(value.JSON())
+	if value.Kind() == canon.String {
+		got = value.Scalar()
+	}
+	if (got == args[1]) == negated {
+		ts.Fatalf("%s is %s", args[0], got)
+	}
+}
+
+// capture NAME REGEXP: set a variable to the first group that matches in stdout.
+func scriptCapture(ts *testscript.TestScript, _ bool, args []string) {
+	match := regexp.MustCompile(args[1]).FindStringSubmatch(ts.ReadFile("stdout"))
+	if match == nil {
+		ts.Fatalf("stdout does not match %s", args[1])
+	}
+	ts.Setenv(args[0], match[1])
+}
+
+// edit FROM OLD NEW TO: copy a file with the first OLD replaced.
+func scriptEdit(ts *testscript.TestScript, _ bool, args []string) {
+	text := ts.ReadFile(args[0])
+	if !strings.Contains(text, args[1]) {
+		ts.Fatalf("%s does not contain %s", args[0], args[1])
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[3]), []byte(strings.Replace(text, args[1], args[2], 1)), 0o600))
+}
+
+// fixtures: write a receipt in several states, and the files that a replay of it needs.
+func scriptFixtures(t *testing.T, ts *testscript.TestScript) {
+	payload, request := fixture.Receipt("run-1"), fixture.Correction()
+	unsigned, err := receipt.Format.Seal(payload)
+	ts.Check(err)
+	for name, document := range map[string]any{
+		"receipt.json":    fixture.Seal(t, payload),
+		"unsigned.json":   unsigned,
+		"other.json":      fixture.Seal(t, fixture.Receipt("run-2"), fixture.Key("stranger")),
+		"recorder.json":   fixture.Policies(t).Recorder,
+		"supplement.json": request.Supplement,
+		"context.json":    request.Context,
+		"inputs.json":     map[string]any{"replacements": request.ActionInputs},
+		"inventory.json":  replay.Inventory{Resources: replay.Pins(&payload)},
+	} {
+		ts.Check(os.WriteFile(ts.MkAbs(name), canon.MustEncode(document), 0o600))
+	}
+	ts.Check(os.WriteFile(ts.MkAbs("binary.json"), []byte("\xff\xfe\x00\xd8"), 0o600))
+}
