@@ -1,0 +1,43 @@
+package home
+
+import (
+	"errors"
+	"io/fs"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/fault"
+	"github.com/glassbox/glassbox/internal/textfile"
+)
+
+const configVersion = 1
+
+// Config is the contents of config.json. A member that is left out has its zero value.
+type Config struct {
+	Version int `json:"version"`
+	// PublishAllReceipts gives every receipt a catalog Document, not only the quarantined and their successors.
+	PublishAllReceipts bool `json:"publish_all_receipts"`
+}
+
+func readConfig(path string) (Config, error) {
+	config := Config{Version: configVersion}
+	text, err := textfile.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return config, nil
+	} else if err != nil {
+		return Config{}, err
+	}
+	// The version comes first, since a newer file will have members that we do not know.
+	if json.Unmarshal(text, &config) == nil && config.Version > configVersion {
+		return Config{}, fault.BadInputf("%s has version %d, and this program knows only version %d",
+			path, config.Version, configVersion).Next("use a newer glassbox")
+	}
+	if err = canon.DecodeInput(text, &config); err == nil && config.Version != configVersion {
+		err = errors.New(`"version" must be 1`)
+	}
+	if err != nil {
+		return Config{}, fault.BadInputf("%s: %w", path, err).Next("correct the file")
+	}
+	return config, nil
+}

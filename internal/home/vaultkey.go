@@ -1,0 +1,54 @@
+package home
+
+import (
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"io/fs"
+	"strings"
+
+	"github.com/glassbox/glassbox/internal/fault"
+	"github.com/glassbox/glassbox/internal/textfile"
+)
+
+const (
+	vaultKeyFile    = "vault.key"
+	restoreVaultKey = "copy keys/vault.key from the home that made the vault, or from its backup"
+)
+
+// VaultKeys returns the vault's encryption keys. The first is current; the rest open older records.
+func (h *Home) VaultKeys() ([][32]byte, error) {
+	path := h.path(keysFolder, vaultKeyFile)
+	text, err := textfile.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fault.BadInputf("the vault's key is missing: %w", err).Next(restoreVaultKey)
+	} else if err != nil {
+		return nil, err
+	}
+	var keys [][32]byte
+	for i, line := range strings.Split(string(text), "\n") {
+		if line = strings.TrimSpace(line); line == "" {
+			continue
+		}
+		key, err := base64.RawURLEncoding.Strict().DecodeString(strings.TrimSuffix(line, "="))
+		if err != nil || len(key) != 32 {
+			return nil, fault.BadInputf("%s, line %d: a vault key must be 32 bytes in base64url", path, i+1).Next(restoreVaultKey)
+		}
+		keys = append(keys, [32]byte(key))
+	}
+	if len(keys) == 0 {
+		return nil, fault.BadInputf("%s holds no key", path).Next(restoreVaultKey)
+	}
+	return keys, nil
+}
+
+// ensureVaultKey makes no key beside an existing vault, which a new key would not open.
+func (h *Home) ensureVaultKey() error {
+	path := h.path(keysFolder, vaultKeyFile)
+	if exists(path) || exists(h.VaultPath()) {
+		return nil
+	}
+	var key [32]byte
+	rand.Read(key[:])
+	return writeFile(path, []byte(base64.RawURLEncoding.EncodeToString(key[:])+"\n"), keepExisting)
+}
