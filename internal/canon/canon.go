@@ -29,6 +29,7 @@ var (
 	rfc8785       = json.JoinOptions(jsontext.CanonicalizeRawInts(true), jsontext.CanonicalizeRawFloats(true),
 		jsontext.ReorderRawObjects(true))
 	rejectUnknown = json.RejectUnknownMembers(true)
+	sortMaps      = json.Deterministic(true)
 )
 
 // Canonicalize returns the RFC 8785 form of a document. It refuses duplicate names, invalid Unicode, trailing text, and
@@ -66,7 +67,7 @@ func DecodeClosed(canonical []byte, document any) error {
 	if err := json.Unmarshal(canonical, document, rejectUnknown); err != nil {
 		return Explain(err)
 	}
-	again, err := json.Marshal(document)
+	again, err := json.Marshal(document, sortMaps)
 	if err != nil {
 		return Explain(err)
 	}

@@ -102,3 +102,11 @@ func (d *HexDigest) UnmarshalText(text []byte) error {
 	}
 	return nil
 }
+
+// CheckID demands an ID of the given kind.
+func CheckID(kind, id string) error {
+	if _, ok := ParseID(kind, id); !ok {
+		return FormError("expected an ID of the form gbx:" + kind + ":sha256:<hex>")
+	}
+	return nil
+}

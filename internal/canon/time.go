@@ -17,8 +17,11 @@ func At(t time.Time) Time {
 
 // ParseTime checks a timestamp.
 func ParseTime(text string) (Time, error) {
-	// Go's parser is looser than the RFC about one-digit hours and decimal commas.
+	// Go's parser is looser than the RFC about one-digit hours, decimal commas, and offsets such as +24:60.
 	if len(text) < 20 || text[13] != ':' || strings.Contains(text, ",") {
+		return "", errTime
+	}
+	if offset := text[len(text)-6:]; (offset[0] == '+' || offset[0] == '-') && (offset[1:3] > "23" || offset[4:] > "59") {
 		return "", errTime
 	}
 	if _, err := time.Parse(time.RFC3339, strings.ToUpper(text)); err != nil {

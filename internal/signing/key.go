@@ -56,6 +56,9 @@ func (k Key) PublicKey() string {
 // String keeps the seed out of anything that prints a Key.
 func (k Key) String() string { return k.ID }
 
+// GoString does the same for %#v.
+func (k Key) GoString() string { return k.ID }
+
 // Sign signs a digest under a signature domain.
 func (k Key) Sign(domain string, digest canon.Digest) Signature {
 	value := ed25519.Sign(k.private, message(domain, digest))

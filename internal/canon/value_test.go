@@ -1,0 +1,79 @@
+package canon_test
+
+import (
+	"bytes"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/fixture"
+)
+
+func value(t *testing.T, text string) canon.Value {
+	t.Helper()
+	v, err := canon.ParseValue([]byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return v
+}
+
+func TestValueVectors(t *testing.T) {
+	type vector struct {
+		JSON   string `json:"json"`
+		Hashed string `json:"hashed"`
+		Digest string `json:"digest"`
+	}
+	for _, c := range fixture.Vectors[vector](t, "values.jsonl") {
+		v := value(t, c.JSON)
+		if string(v.Hashed()) != c.Hashed || v.Digest().Hex() != c.Digest || value(t, string(v.JSON())).Digest() != v.Digest() {
+			t.Errorf("%s: hashed as %s, stored as %s", c.JSON, v.Hashed(), v.JSON())
+		}
+	}
+}
+
+func TestValuesKeepTheirSpelling(t *testing.T) {
+	const text = `{"z":1e20,"id":9223372036854775807,"a":1.50}`
+	v := value(t, text)
+	if string(v.JSON()) != text {
+		t.Errorf("stored as %s", v.JSON())
+	}
+	if got := string(v.Hashed()); got != `{"a":1.5,"id":{"decimal":"9223372036854775807","type":"integer"},"z":100000000000000000000}` {
+		t.Errorf("hashed as %s", got)
+	}
+}
+
+func TestPointers(t *testing.T) {
+	v := value(t, `{"a/b":[10,{"~":null}],"":1}`)
+	for pointer, want := range map[string]string{
+		"/a~1b/0": "10", "/a~1b/1/~0": "null", "/": "1", "/a~1b/00": "", "/a~1b/2": "", "/a~1b/-": "", "a": "", "/~2": "",
+	} {
+		if got := string(v.At(pointer).JSON()); got != want {
+			t.Errorf("%q: got %q", pointer, got)
+		}
+	}
+	replaced := v.Replace("/a~1b/0", canon.Text("new"))
+	if string(replaced.JSON()) != `{"a/b":["new",{"~":null}],"":1}` || v.At("/a~1b/0").Scalar() != "10" {
+		t.Errorf("replacing gave %s and left %s", replaced.JSON(), v.JSON())
+	}
+}
+
+func FuzzValue(f *testing.F) {
+	for _, seed := range seeds {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		v, err := canon.ParseValue(text)
+		if err != nil {
+			return
+		}
+		stored, err := json.Marshal(v)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if again := value(t, string(stored)); !bytes.Equal(again.JSON(), v.JSON()) || again.Digest() != v.Digest() {
+			t.Fatalf("%s came back as %s", v.JSON(), again.JSON())
+		}
+	})
+}
