@@ -1,6 +1,10 @@
 package meter
 
-import "math"
+import (
+	"cmp"
+	"math"
+	"slices"
+)
 
 // Go's linker cuts a program's data at every run of zeros, into tens of thousands of segments, and the runtime
 // evaluates each one's offset for every instance. Joined again, they cost one copy.
@@ -42,27 +46,43 @@ func (r *rewriter) data() {
 	})
 }
 
-// joinSegments joins neighbours, if all segments lie in ascending order at plain offsets.
+// joinSegments joins neighbours, unless some overlap, so that their order matters.
 func joinSegments(section []byte) ([]segment, bool) {
-	var segments []segment
+	pieces, ok := plainSegments(section)
+	if !ok {
+		return nil, false
+	}
+	slices.SortFunc(pieces, func(a, b segment) int { return cmp.Compare(a.offset, b.offset) })
+	var joined []segment
 	var end, padding int64
+	for _, piece := range pieces {
+		gap := piece.offset - end
+		if gap < 0 {
+			return nil, false
+		}
+		if len(joined) == 0 || gap > maxGap || padding+gap > maxPadding {
+			joined, gap = append(joined, segment{offset: piece.offset}), 0
+		}
+		last := &joined[len(joined)-1]
+		last.data = append(append(last.data, make([]byte, gap)...), piece.data...)
+		end, padding = piece.offset+int64(len(piece.data)), padding+gap
+	}
+	return joined, true
+}
+
+// plainSegments reads a data section in which every segment is placed at a constant offset.
+func plainSegments(section []byte) ([]segment, bool) {
+	var segments []segment
 	c := copier{in: section}
 	for range c.readCount() {
 		if c.readByte() != 0 || c.readByte() != opI32Const {
 			return nil, false
 		}
 		offset := decodeOffset(c.readSigned())
-		if offset < end || c.readByte() != opEnd {
+		if offset < 0 || c.readByte() != opEnd {
 			return nil, false
 		}
-		data := c.readBytes(c.readUint())
-		gap := offset - end
-		if len(segments) == 0 || gap > maxGap || padding+gap > maxPadding {
-			segments, gap = append(segments, segment{offset: offset}), 0
-		}
-		last := &segments[len(segments)-1]
-		last.data = append(append(last.data, make([]byte, gap)...), data...)
-		end, padding = offset+int64(len(data)), padding+gap
+		segments = append(segments, segment{offset: offset, data: c.readBytes(c.readUint())})
 	}
 	return segments, c.err == nil && !c.more()
 }
