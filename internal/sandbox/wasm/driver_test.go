@@ -109,6 +109,7 @@ func TestHandWrittenGuests(t *testing.T) {
 		"short sleep":               {tiny{Code: sleep(2)}, ""},
 		"sleeps that add up":        {tiny{Code: code(sleep(2), sleep(2))}, sandbox.Timeout},
 		"sleep of centuries":        {tiny{Code: sleep(1<<31 - 1)}, sandbox.Timeout},
+		"sleep for ever":            {tiny{Code: sleep(-1)}, sandbox.Timeout},
 		"trap":                      {tiny{Code: unreachable}, sandbox.ToolFailed},
 		"write out of bounds":       {tiny{Code: fill(1<<16, 1)}, sandbox.ToolFailed},
 	} {

@@ -2,12 +2,16 @@ package wasm
 
 import (
 	"context"
+	"encoding/binary"
+	"math"
+	"slices"
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/experimental"
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 
+	"github.com/glassbox/glassbox/internal/sandbox"
 	"github.com/glassbox/glassbox/internal/sandbox/wasm/meter"
 )
 
@@ -18,14 +22,10 @@ func guestOf(ctx context.Context) *guest { return ctx.Value(guestKey{}).(*guest)
 
 // instantiateHost adds all that a guest can call: WASI, and the functions that metering inserts.
 func instantiateHost(ctx context.Context, runtime wazero.Runtime) error {
-	// One WASI call can do much work for no fuel, so each starts with a look at the deadline.
-	var check experimental.FunctionListenerFunc = func(
-		ctx context.Context, _ api.Module, _ api.FunctionDefinition, _ []uint64, _ experimental.StackIterator,
-	) {
-		guestOf(ctx).haltIfStopped()
-	}
 	checked := experimental.WithFunctionListenerFactory(ctx, experimental.FunctionListenerFactoryFunc(
-		func(api.FunctionDefinition) experimental.FunctionListener { return check }))
+		func(api.FunctionDefinition) experimental.FunctionListener {
+			return experimental.FunctionListenerFunc(beforeWASI)
+		}))
 	if _, err := wasi_snapshot_preview1.Instantiate(checked, runtime); err != nil {
 		return err
 	}
@@ -41,4 +41,28 @@ func instantiateHost(ctx context.Context, runtime wazero.Runtime) error {
 	export(meter.Grown, (*guest).checkGrown)
 	_, err := host.Instantiate(ctx)
 	return err
+}
+
+// beforeWASI looks at the deadline, since one WASI call can do much work for no fuel.
+func beforeWASI(
+	ctx context.Context, caller api.Module, function api.FunctionDefinition, params []uint64, _ experimental.StackIterator,
+) {
+	g := guestOf(ctx)
+	g.haltIfStopped()
+	if function.Name() == "poll_oneoff" && sleepsForever(caller.Memory(), uint32(params[0]), uint32(params[2])) {
+		g.halt(sandbox.TimedOut(g.limits))
+	}
+}
+
+// sleepsForever reports whether a poll waits only on timeouts of 2^63 ns or more. wazero would take those for negative
+// numbers, and return at once.
+func sleepsForever(memory api.Memory, address, count uint32) bool {
+	const size, kindAt, timeoutAt, clock = 48, 8, 24, 0
+	subscriptions, _ := memory.Read(address, count*size)
+	for s := range slices.Chunk(subscriptions, size) {
+		if len(s) < size || s[kindAt] != clock || binary.LittleEndian.Uint64(s[timeoutAt:]) <= math.MaxInt64 {
+			return false
+		}
+	}
+	return len(subscriptions) > 0
 }

@@ -75,7 +75,7 @@ func obey(o order) (any, error) {
 		}
 	case "remember":
 		count++
-		if os.Mkdir("/tmp/seen", 0o700); os.Mkdir("/tmp/seen/again", 0o700) != nil && exists("/tmp/seen") {
+		if errors.Is(os.Mkdir("/tmp/seen", 0o700), os.ErrExist) {
 			count++
 		}
 		return count, nil
@@ -89,11 +89,6 @@ func obey(o order) (any, error) {
 		return sense(), nil
 	}
 	return nil, errors.New("no such order")
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 func hold(pieces, size int) int {
