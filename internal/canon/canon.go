@@ -36,6 +36,9 @@ var (
 // an integer that would be signed as a different one.
 func Canonicalize(text []byte) ([]byte, error) {
 	text = bytes.TrimPrefix(text, byteOrderMark)
+	if isPlainCanonical(text) {
+		return bytes.Clone(text), nil
+	}
 	if err := checkLimits(text, checkSignedNumber); err != nil {
 		return nil, err
 	}

@@ -109,6 +109,8 @@ func TestIDs(t *testing.T) {
 
 var seeds = []string{
 	`{"b":[1,2.50,{"a":null}],"a":"\"\\,]"}`, `1e20`, `-0.0`, `9007199254740993`, `{"\ud83d\ude00":1,"\ufb33":true}`, `{}`,
+	`{"":0,"a":[true,false,null,-1.5,"é"],"a b":{}}`, `{"a b":1,"a":2}`, `{"a":1,"a":1}`, `[1,]`, `{"a":1,}`, `[1}`, `01`, `-0`,
+	"{\"\ufb33\":1,\"\U0001f600\":2}", "\"\t\"", "\"\xed\xa0\x80\"",
 }
 
 func FuzzDocument(f *testing.F) {
@@ -117,6 +119,11 @@ func FuzzDocument(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		canonical, err := canon.Canonicalize(text)
+		// A trailing space turns the quick path for canonical text off.
+		if slow, slowErr := canon.Canonicalize(append(bytes.Clone(text), ' ')); (err == nil) != (slowErr == nil) ||
+			err == nil && !bytes.Equal(slow, canonical) {
+			t.Fatalf("the quick path gives %s, %v; the long one %s, %v", canonical, err, slow, slowErr)
+		}
 		if err != nil {
 			return
 		}
