@@ -75,7 +75,7 @@ func (p *program) compile(ctx context.Context, binary []byte) (err error) {
 	}
 	p.compiled, err = p.runtime.CompileModule(experimental.WithCompilationWorkers(ctx, runtime.GOMAXPROCS(0)), binary)
 	if err != nil {
-		return fmt.Errorf("it is not valid WebAssembly: %.200q", err)
+		return fmt.Errorf("it is not valid WebAssembly: %.200q", err.Error())
 	}
 	return p.checkCommand()
 }

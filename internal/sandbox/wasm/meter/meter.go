@@ -1,6 +1,6 @@
 // Package meter rewrites a WebAssembly 2.0 module so that its host can stop it and count what it allocates.
 //
-// wazero's own cancellation leaves compiled code at every loop header, which slows a Go guest severalfold, and never
+// wazero's own cancellation leaves compiled code at every loop header, which a Go guest passes on each jump, and never
 // notices recursion without a loop. A metered module instead spends fuel from a counter of its own, in each call, loop
 // iteration and bulk copy, and calls the host only when that runs out. It also reports its growth of memory and tables,
 // for which wazero has no hook. What the module computes is unchanged.
