@@ -1,0 +1,168 @@
+// Package reason names everything that can stand in a recovery's way, each with what to do about it.
+package reason
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Code is a stable name for one obstacle.
+type Code string
+
+// Why a decision is left out of a batch.
+const (
+	NotQuarantined        Code = "NOT_QUARANTINED"
+	AlreadyInProgress     Code = "ALREADY_IN_PROGRESS"
+	NotReadOnly           Code = "NOT_READ_ONLY"
+	EvidenceNotReobserved Code = "EVIDENCE_NOT_REOBSERVED"
+	ChangeOngoing         Code = "CHANGE_ONGOING"
+	DataflowUndeclared    Code = "DATAFLOW_UNDECLARED"
+	BindingBroken         Code = "BINDING_BROKEN"
+	OutputNotDerivable    Code = "OUTPUT_NOT_DERIVABLE"
+	ValuesUnavailable     Code = "VALUES_UNAVAILABLE"
+	ToolUnavailable       Code = "TOOL_UNAVAILABLE"
+	PlanNotAllow          Code = "PLAN_NOT_ALLOW"
+	PolicyNotApplicable   Code = "POLICY_NOT_APPLICABLE"
+)
+
+// Why a job is refused at the execution boundary.
+const (
+	SourceInvalid     Code = "SOURCE_INVALID"
+	SourceUntrusted   Code = "SOURCE_UNTRUSTED"
+	BundleInvalid     Code = "BUNDLE_INVALID"
+	BundleUntrusted   Code = "BUNDLE_UNTRUSTED"
+	ApprovalInvalid   Code = "APPROVAL_INVALID"
+	ApprovalUntrusted Code = "APPROVAL_UNTRUSTED"
+	ApprovalMismatch  Code = "APPROVAL_MISMATCH"
+	ApprovalExpired   Code = "APPROVAL_EXPIRED"
+	ApprovalRevoked   Code = "APPROVAL_REVOKED"
+	PlanModified      Code = "PLAN_MODIFIED"
+	PlanMismatch      Code = "PLAN_MISMATCH"
+	PlanStale         Code = "PLAN_STALE"
+	FindingsChanged   Code = "FINDINGS_CHANGED"
+	ValuesMismatch    Code = "VALUES_MISMATCH"
+	ToolChanged       Code = "TOOL_CHANGED"
+	PolicyUntrusted   Code = "POLICY_UNTRUSTED"
+	ImageMismatch     Code = "IMAGE_MISMATCH"
+)
+
+// Why a job fails.
+const (
+	Timeout     Code = "TIMEOUT"
+	MemoryLimit Code = "MEMORY_LIMIT"
+	OutputLimit Code = "OUTPUT_LIMIT"
+	InputLimit  Code = "INPUT_LIMIT"
+	ToolFailed  Code = "TOOL_FAILED"
+	BadResponse Code = "BAD_RESPONSE"
+	CrashLoop   Code = "CRASH_LOOP"
+)
+
+// Why a job or a campaign waits.
+const (
+	SandboxUnavailable  Code = "SANDBOX_UNAVAILABLE"
+	CatalogUnavailable  Code = "CATALOG_UNAVAILABLE"
+	VaultUnavailable    Code = "VAULT_UNAVAILABLE"
+	DatabaseUnavailable Code = "DATABASE_UNAVAILABLE"
+	CatalogConflict     Code = "CATALOG_CONFLICT"
+	DocumentChanged     Code = "DOCUMENT_CHANGED"
+	DocumentMissing     Code = "DOCUMENT_MISSING"
+	ResolvedElsewhere   Code = "INCIDENT_RESOLVED_ELSEWHERE"
+	IncidentMissing     Code = "INCIDENT_MISSING"
+	InternalError       Code = "INTERNAL_ERROR"
+)
+
+const (
+	again    = ", then prepare and approve the decision again"
+	writeOff = "redo the decision by hand and record that with `glassbox recover write-off`"
+	tampered = "stored data was changed: find out by whom, restore it from a backup" + again
+	retrying = "workers retry by themselves; "
+	retry    = ", then run `glassbox recover retry`"
+)
+
+var nextSteps = map[Code]string{
+	NotQuarantined:        "nothing: the decision needs no recovery",
+	AlreadyInProgress:     "run `glassbox work`, or revoke the batch that holds the decision",
+	NotReadOnly:           writeOff,
+	EvidenceNotReobserved: "add a reading for the evidence named, observed after the change",
+	ChangeOngoing:         "fix the data, run `glassbox change end`, and take the readings after that",
+	DataflowUndeclared:    "give action_inputs in a JSON Lines corrections file, or " + writeOff,
+	BindingBroken:         "give the value the shape that the decision's uses expect, or " + writeOff,
+	OutputNotDerivable:    writeOff,
+	ValuesUnavailable:     "supply the values with `glassbox receipt import --values`, or " + writeOff,
+	ToolUnavailable:       "register that exact build with `glassbox tool add`" + again,
+	PlanNotAllow:          "see `glassbox replay dry-run`; restore what is missing, or " + writeOff,
+	PolicyNotApplicable:   "prepare the decision without --policy, or with a policy for its output kind",
+
+	SourceInvalid:     tampered,
+	SourceUntrusted:   "see `glassbox trust list`; if the recorder's key is rightly revoked, " + writeOff,
+	BundleInvalid:     tampered,
+	BundleUntrusted:   "use a trusted preparer's key" + again,
+	ApprovalInvalid:   tampered,
+	ApprovalUntrusted: "approve the batch again with enough trusted approvers' keys",
+	ApprovalMismatch:  tampered,
+	ApprovalExpired:   "approve the batch again, with a longer --ttl if need be",
+	ApprovalRevoked:   "settle what the approver objected to" + again,
+	PlanModified:      tampered,
+	PlanMismatch:      tampered,
+	PlanStale:         "restore the tool or pin that was withdrawn" + again,
+	FindingsChanged:   "add readings for the newer findings (see `glassbox queue`)" + again,
+	ValuesMismatch:    tampered,
+	ToolChanged:       "check `glassbox tool list`" + again,
+	PolicyUntrusted:   "run `glassbox policy trust` on the worker's host" + again,
+	ImageMismatch:     "register the tool afresh with `glassbox tool add`" + again,
+
+	Timeout:     "add the tool again with a longer --timeout" + again,
+	MemoryLimit: "add the tool again with a larger --memory" + again,
+	OutputLimit: "add the tool again with a larger output limit" + again,
+	InputLimit:  "add the tool again with a larger input limit" + again,
+	ToolFailed:  "check that the tool accepts the corrected reading" + again,
+	BadResponse: "check that the tool follows the protocol in docs/tools.md, or " + writeOff,
+	CrashLoop:   "find why workers die on it (memory is the usual cause); approve it again or, once sealed, run `glassbox recover retry`",
+
+	SandboxUnavailable:  retrying + "`glassbox doctor` says what the sandbox lacks",
+	CatalogUnavailable:  retrying + "check the catalog's address, token and health",
+	VaultUnavailable:    retrying + "check the vault's database and keys/vault.key on the worker's host",
+	DatabaseUnavailable: retrying + "check the database's health and free space",
+	CatalogConflict:     retrying + "somebody else wrote the same entry at the same moment",
+	DocumentChanged:     "restore the Document's earlier version in the catalog" + retry,
+	DocumentMissing:     "restore the Document in the catalog" + retry,
+	ResolvedElsewhere:   "reopen the incident in the catalog if GlassBox should close it" + retry,
+	IncidentMissing:     "restore the incident in the catalog" + retry,
+	InternalError:       retrying + "read the worker's log, and report it if it persists",
+}
+
+// NextStep says what a person should do about the obstacle.
+func (c Code) NextStep() string { return nextSteps[c] }
+
+// NeedsPerson reports whether work that waits for this reason will go on waiting until somebody acts.
+func (c Code) NeedsPerson() bool {
+	return slices.Contains([]Code{DocumentChanged, DocumentMissing, ResolvedElsewhere, IncidentMissing, CrashLoop}, c)
+}
+
+// All returns every code, sorted.
+func All() []Code { return slices.Sorted(maps.Keys(nextSteps)) }
+
+// Problem is an obstacle in one particular case. Its detail is raw-free.
+type Problem struct {
+	Code   Code   `json:"reason"`
+	Detail string `json:"detail"`
+}
+
+// Outage is a problem that keeps its cause, and so the cause's family and next step.
+func (c Code) Outage(cause error) error { return outage{c.Because("%v", cause), cause} }
+
+type outage struct {
+	problem *Problem
+	cause   error
+}
+
+func (o outage) Error() string   { return o.cause.Error() }
+func (o outage) Unwrap() []error { return []error{o.problem, o.cause} }
+
+// Because returns the obstacle with its particulars.
+func (c Code) Because(format string, args ...any) *Problem {
+	return &Problem{Code: c, Detail: fmt.Sprintf(format, args...)}
+}
+
+func (p *Problem) Error() string { return string(p.Code) + ": " + p.Detail }

@@ -1,0 +1,141 @@
+package store
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/each"
+	"github.com/glassbox/glassbox/internal/impact"
+)
+
+// Change is a stored change.
+type Change struct {
+	Seq      int64
+	ID       string
+	Reported JSON[impact.Change]
+	EndedAt  time.Time // zero unless an ongoing change was ended
+}
+
+const (
+	changeColumns = `ch.seq, ch.id, ch.document, e.ended_at`
+	changeEnd     = ` LEFT JOIN gb.change_ends e ON e.change_seq = ch.seq `
+)
+
+// Current returns the change as receipts are judged against it now.
+func (c Change) Current() impact.Change {
+	if c.EndedAt.IsZero() {
+		return c.Reported.Is
+	}
+	return c.Reported.Is.EndedAt(canon.At(c.EndedAt))
+}
+
+// Now reads the database's clock, which is the one that every deadline is judged on.
+func (s *Store) Now(ctx context.Context) (time.Time, error) {
+	return read(ctx, s, func(t *tx) time.Time { return t.Now() })
+}
+
+// AddChanges stores changes, each with its campaign, and returns those that were new. From this commit on, every
+// receipt that arrives is judged against them; the campaign's scan judges those that came before.
+func (s *Store) AddChanges(ctx context.Context, changes []impact.Change) (added []string, err error) {
+	ids := each.Map(changes, impact.Change.ID)
+	err = s.write(ctx, exclusive, func(t *tx) {
+		added = nil
+		known := setOf[string](t, `SELECT id FROM gb.changes WHERE id = ANY($1)`, ids)
+		seqs, now := t.NextSeqs("gb.changes", len(changes)), t.Now()
+		lastReaders := t.lastReaders(each.Map(changes, func(c impact.Change) string { return c.EntityURN }))
+		var changeRows, campaignRows [][]any
+		for i, change := range changes {
+			if known[ids[i]] {
+				continue
+			}
+			known[ids[i]], added = true, append(added, ids[i])
+			phase, until := Scanning, lastReaders[change.EntityURN]
+			if until == 0 {
+				phase = Quiet
+			}
+			changeRows = append(changeRows, []any{seqs[i], ids[i], change.EntityURN, jsonText(change), now})
+			campaignRows = append(campaignRows, []any{impact.CampaignID(ids[i], 0), seqs[i], 0, now, phase, until, now.Add(scanGrace)})
+		}
+		t.Insert("gb.changes (seq, id, entity, document, recorded_at)", "", changeRows)
+		t.Insert("gb.campaigns (id, change_seq, generation, created_at, phase, scan_until, due_at)", "", campaignRows)
+	})
+	return added, err
+}
+
+// lastReaders returns the newest receipt that names each entity, or 0.
+func (t *tx) lastReaders(entities []string) map[string]int64 {
+	type row struct {
+		Entity string
+		Seq    int64
+	}
+	last := map[string]int64{}
+	for _, r := range all[row](t, `SELECT value, COALESCE((SELECT MAX(receipt_seq) FROM gb.dependencies WHERE entity = value), 0)
+		FROM TEXTS($1)`, entities) {
+		last[r.Entity] = r.Seq
+	}
+	return last
+}
+
+// EndChange closes an ongoing change's window. The first end stands.
+func (s *Store) EndChange(ctx context.Context, changeSeq int64, at time.Time) error {
+	return s.write(ctx, exclusive, func(t *tx) {
+		t.Exec(`INSERT INTO gb.change_ends (change_seq, ended_at) VALUES ($1, $2) ON CONFLICT DO NOTHING`, changeSeq, at)
+	})
+}
+
+// ChangesOn returns the known changes to each of those entities.
+func (s *Store) ChangesOn(ctx context.Context, entities []string) (map[string][]Change, error) {
+	return read(ctx, s, func(t *tx) map[string][]Change { return t.changesOn(entities) })
+}
+
+func (t *tx) changesOn(entities []string) map[string][]Change {
+	changes := map[string][]Change{}
+	for _, change := range all[Change](t, `SELECT `+changeColumns+` FROM gb.changes ch`+changeEnd+`WHERE ch.entity = ANY($1) ORDER BY ch.seq`,
+		slices.Compact(slices.Sorted(slices.Values(entities)))) {
+		changes[change.Reported.Is.EntityURN] = append(changes[change.Reported.Is.EntityURN], change)
+	}
+	return changes
+}
+
+// judgeLate judges receipts that arrive after a change, and returns those that it quarantined.
+func (t *tx) judgeLate(arrivals []Arrival, seqs []int64) map[int64]bool {
+	entities := each.Map(arrivals, func(a Arrival) []string { return a.receipt.Payload().Entities() })
+	changes := t.changesOn(slices.Concat(entities...))
+	found, quarantined := map[int64][]NewFinding{}, map[int64]bool{}
+	for i, arrival := range arrivals {
+		payload := arrival.receipt.Payload()
+		for _, entity := range entities[i] {
+			for _, change := range changes[entity] {
+				if finding := impact.Judge(payload.Evidence, arrival.lineage, false, change.Current()); finding.Quarantines() {
+					found[change.Seq] = append(found[change.Seq], FindingOn(seqs[i], payload, finding))
+					quarantined[seqs[i]] = true
+				}
+			}
+		}
+	}
+	for _, changeSeq := range slices.Sorted(maps.Keys(found)) {
+		t.addFindings(t.campaignToJoin(changeSeq), found[changeSeq])
+	}
+	return quarantined
+}
+
+// campaignToJoin returns the change's newest campaign, or a follow-up if that one has begun to close.
+func (t *tx) campaignToJoin(changeSeq int64) int64 {
+	type row struct {
+		Seq, Generation int64
+		Phase           Phase
+		ChangeID        string
+	}
+	const newest = `SELECT c.seq, c.generation, c.phase, ch.id FROM gb.campaigns c JOIN gb.changes ch ON ch.seq = c.change_seq
+		WHERE c.change_seq = $1 ORDER BY c.generation DESC LIMIT 1`
+	campaign, _ := one[row](t, newest, changeSeq)
+	if campaign.Phase == Closing || campaign.Phase == Closed {
+		t.Exec(`INSERT INTO gb.campaigns (id, change_seq, generation, created_at, phase) VALUES ($1, $2, $3, NOW_US, 'QUIET')
+			ON CONFLICT DO NOTHING`, impact.CampaignID(campaign.ChangeID, campaign.Generation+1), changeSeq, campaign.Generation+1)
+		campaign, _ = one[row](t, newest, changeSeq)
+	}
+	return campaign.Seq
+}

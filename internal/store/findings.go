@@ -1,0 +1,143 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/glassbox/glassbox/internal/approval"
+	"github.com/glassbox/glassbox/internal/dataflow"
+	"github.com/glassbox/glassbox/internal/each"
+	"github.com/glassbox/glassbox/internal/impact"
+	"github.com/glassbox/glassbox/internal/reason"
+	"github.com/glassbox/glassbox/internal/receipt"
+)
+
+// NewFinding is a quarantining finding on its way in.
+type NewFinding struct {
+	receiptSeq int64
+	finding    string
+	standing   Standing
+}
+
+// FindingOn readies a finding, and notes at once if the receipt can never be replayed.
+func FindingOn(receiptSeq int64, r *receipt.Receipt, finding impact.Finding) NewFinding {
+	found := NewFinding{receiptSeq: receiptSeq, finding: jsonText(finding), standing: Standing{State: NeedsCorrection}}
+	if approval.CheckReadOnly(r) != nil {
+		found.standing = Standing{State: NotReplayable, Reason: reason.NotReadOnly}
+	} else if dataflow.BindingsOf(r).Output == nil {
+		found.standing = Standing{State: NotReplayable, Reason: reason.OutputNotDerivable}
+	}
+	return found
+}
+
+// addFindings quarantines receipts in one campaign. The caller holds the lock alone, or has just inserted the receipts.
+func (t *tx) addFindings(campaignSeq int64, found []NewFinding) {
+	seqs := each.Map(found, func(f NewFinding) int64 { return f.receiptSeq })
+	settled, earlier := t.superseded(seqs), map[int64]Standing{}
+	for _, row := range t.queueRows(seqs) {
+		earlier[row.ReceiptSeq] = row.Standing
+		settled[row.ReceiptSeq] = settled[row.ReceiptSeq] || row.CampaignSeq == campaignSeq
+	}
+	now := t.Now()
+	var findings, queue [][]any
+	for _, f := range found {
+		if settled[f.receiptSeq] {
+			continue
+		}
+		standing, already := earlier[f.receiptSeq]
+		if !already {
+			standing = f.standing
+			t.count(wholeHome, countQuarantined, 1)
+		}
+		t.count(campaignSeq, string(standing.State), 1)
+		findings = append(findings, []any{campaignSeq, f.receiptSeq, f.finding, now})
+		queue = append(queue, []any{f.receiptSeq, campaignSeq, standing.State, standing.Reason, standing.BatchID, true})
+	}
+	t.Insert("gb.findings (campaign_seq, receipt_seq, finding, found_at)", "", findings)
+	t.Insert("gb.queue (receipt_seq, campaign_seq, state, reason, batch_id, mark_pending)", "", queue)
+	if len(findings) > 0 {
+		t.count(wholeHome, countIncidentsOpen, int(t.Exec(`UPDATE gb.campaigns SET affected = TRUE,
+			due_at = CASE WHEN phase = 'QUIET' THEN 0 ELSE due_at END,
+			phase = CASE WHEN phase = 'QUIET' THEN 'PUBLISHING' ELSE phase END WHERE seq = $1 AND NOT affected`, campaignSeq)))
+	}
+}
+
+func (t *tx) superseded(receiptSeqs []int64) map[int64]bool {
+	return setOf[int64](t, `SELECT source_seq FROM gb.supersessions WHERE source_seq = ANY($1)`, receiptSeqs)
+}
+
+// Finding is a stored finding.
+type Finding struct {
+	ReceiptSeq  int64
+	CampaignSeq int64
+	CampaignID  string
+	FoundAt     time.Time
+	Judged      JSON[impact.Finding]
+}
+
+// FindingIDs returns the sorted IDs of one receipt's findings.
+func FindingIDs(receiptID string, findings []Finding) []string {
+	return slices.Sorted(slices.Values(each.Map(findings, func(f Finding) string { return f.Judged.Is.ID(f.CampaignID, receiptID) })))
+}
+
+func (t *tx) findings(receiptSeqs []int64) map[int64][]Finding {
+	findings := map[int64][]Finding{}
+	for _, f := range all[Finding](t, `SELECT f.receipt_seq, f.campaign_seq, c.id, f.found_at, f.finding FROM gb.findings f
+		JOIN gb.campaigns c ON c.seq = f.campaign_seq WHERE f.receipt_seq = ANY($1) ORDER BY f.receipt_seq, f.campaign_seq`, receiptSeqs) {
+		findings[f.ReceiptSeq] = append(findings[f.ReceiptSeq], f)
+	}
+	return findings
+}
+
+// Case is a receipt with everything that decides whether it needs recovering.
+type Case struct {
+	Receipt
+	Standing
+	Findings   []Finding
+	Superseded bool
+	HasLiveJob bool
+}
+
+// Cases returns the cases of those receipts, in order.
+func (s *Store) Cases(ctx context.Context, receiptSeqs []int64) ([]Case, error) {
+	receipts, err := s.Receipts(ctx, receiptSeqs)
+	if err != nil {
+		return nil, err
+	}
+	return read(ctx, s, func(t *tx) []Case {
+		findings, live, superseded := t.findings(receiptSeqs), t.liveJobs(receiptSeqs), t.superseded(receiptSeqs)
+		rows := each.Index(t.queueRows(receiptSeqs), func(r queueRow) int64 { return r.ReceiptSeq })
+		return each.Map(receiptSeqs, func(seq int64) Case {
+			return Case{receipts[seq], rows[seq].Standing, findings[seq], superseded[seq], live[seq] != 0}
+		})
+	})
+}
+
+// Gate is what one statement, and so one moment, knows about a receipt.
+type Gate struct {
+	Ref
+	EvidenceComplete bool
+	HasFindings      bool
+	Superseded       bool
+	ScansUnderWay    bool // some change has not yet been through all its receipts
+}
+
+const gateQuery = `SELECT ` + refColumns + `, r.evidence_complete,
+	EXISTS (SELECT 1 FROM gb.findings f WHERE f.receipt_seq = r.seq),
+	EXISTS (SELECT 1 FROM gb.supersessions s WHERE s.source_seq = r.seq),
+	EXISTS (SELECT 1 FROM gb.campaigns c WHERE c.phase = 'SCANNING') FROM gb.receipts r `
+
+// Gate looks up a reference. For a run ID it is a single query.
+func (s *Store) Gate(ctx context.Context, reference string) (Gate, error) {
+	return read(ctx, s, func(t *tx) (gate Gate) {
+		found := false
+		if Storable(reference) {
+			gate, found = one[Gate](t, gateQuery+`WHERE r.run_id = $1 AND r.generation = 0`, reference)
+		}
+		if !found {
+			gate, _ = one[Gate](t, gateQuery+`WHERE r.seq = $1`, t.resolve(reference).Seq)
+		}
+		return gate
+	})
+}

@@ -1,0 +1,101 @@
+package store
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/glassbox/glassbox/internal/reason"
+)
+
+// State is where a quarantined decision stands for the people who work on it.
+type State string
+
+// The states.
+const (
+	NeedsCorrection  State = "NEEDS_CORRECTION"
+	AwaitingApproval State = "AWAITING_APPROVAL"
+	Running          State = "RUNNING"
+	RecoveryFailed   State = "FAILED"
+	NotReplayable    State = "NOT_REPLAYABLE"
+	WrittenOff       State = "WRITTEN_OFF"
+	Superseded       State = "SUPERSEDED"
+)
+
+// States lists the states in the order in which they are shown.
+var States = []State{NeedsCorrection, AwaitingApproval, Running, RecoveryFailed, NotReplayable, WrittenOff, Superseded}
+
+const unsettledStates = `('NEEDS_CORRECTION', 'AWAITING_APPROVAL', 'RUNNING', 'FAILED', 'NOT_REPLAYABLE', 'WRITTEN_OFF')`
+
+// Standing is a state with its cause.
+type Standing struct {
+	State   State       `json:"state"`
+	Reason  reason.Code `json:"reason,omitzero"`
+	BatchID string      `json:"batch_id,omitzero"`
+}
+
+type queueRow struct {
+	ReceiptSeq, CampaignSeq int64
+	Standing
+}
+
+const queueRowsQuery = `SELECT receipt_seq, campaign_seq, state, reason, batch_id FROM gb.queue WHERE receipt_seq = ANY($1)
+	ORDER BY receipt_seq, campaign_seq`
+
+func (t *tx) queueRows(receiptSeqs []int64) []queueRow {
+	return all[queueRow](t, queueRowsQuery, receiptSeqs)
+}
+
+// setStanding moves receipts in every campaign that holds them. A running decision is moved only by its own job, a
+// written-off one only by being superseded, and a superseded one never.
+func (t *tx) setStanding(receiptSeqs []int64, to Standing, byJob bool) {
+	var moved []int64
+	for _, row := range all[queueRow](t, queueRowsQuery+` FOR UPDATE`, receiptSeqs) {
+		if row.State == Superseded || row.State == Running && !byJob || row.State == WrittenOff && to.State != Superseded {
+			continue
+		}
+		t.count(row.CampaignSeq, string(row.State), -1)
+		t.count(row.CampaignSeq, string(to.State), 1)
+		moved = append(moved, row.ReceiptSeq)
+	}
+	switch {
+	case len(moved) == 0:
+	case to.State == Superseded:
+		t.Exec(`UPDATE gb.queue SET state = 'SUPERSEDED', reason = '', mark_pending = TRUE WHERE receipt_seq = ANY($1)`, moved)
+	default:
+		t.Exec(`UPDATE gb.queue SET state = $1, reason = $2, batch_id = COALESCE(NULLIF($3, ''), batch_id)
+			WHERE receipt_seq = ANY($4)`, to.State, to.Reason, to.BatchID, moved)
+	}
+}
+
+// QueueFilter selects decisions. With no campaign and no state it means the working queue: all that are neither
+// superseded nor written off.
+type QueueFilter struct {
+	CampaignSeq int64
+	State       State
+	After       int64 // the last Seq of the page before
+	Limit       int
+}
+
+// Queue returns the Seq of each receipt on the next page.
+func (s *Store) Queue(ctx context.Context, f QueueFilter) ([]int64, error) {
+	args := []any{f.After, f.Limit}
+	table, conditions := "gb.queue", []string{"receipt_seq > $1"}
+	where := func(column string, value any) {
+		args = append(args, value)
+		conditions = append(conditions, column+" = $"+strconv.Itoa(len(args)))
+	}
+	if f.State != "" {
+		where("state", f.State)
+	}
+	switch {
+	case f.CampaignSeq != 0:
+		if where("campaign_seq", f.CampaignSeq); f.State == "" {
+			table = "gb.findings"
+		}
+	case f.State != Superseded && f.State != WrittenOff:
+		conditions = append(conditions, `state <> 'SUPERSEDED' AND state <> 'WRITTEN_OFF'`)
+	}
+	return readAll[int64](ctx, s, `SELECT DISTINCT receipt_seq FROM `+table+` WHERE `+strings.Join(conditions, " AND ")+
+		` ORDER BY receipt_seq LIMIT $2`, args...)
+}

@@ -1,0 +1,105 @@
+package store
+
+import (
+	"context"
+
+	"github.com/glassbox/glassbox/internal/reason"
+)
+
+// What is to be done, each spelled as its partial index is.
+const (
+	jobsToExecute = `stage = 'AUTHORIZED'`
+	jobsToPublish = `stage IN ('ISOLATED_EXECUTION_SUCCEEDED', 'REPLAY_RECEIPT_PUBLISHED')`
+
+	// Closure is due whenever this holds, not when somebody notices the last job, so no race can lose it.
+	campaignSettled = `NOT EXISTS (SELECT 1 FROM gb.queue q WHERE q.campaign_seq = c.seq AND q.state IN ` + unsettledStates + `)`
+	marksPending    = `EXISTS (SELECT 1 FROM gb.queue q WHERE q.campaign_seq = c.seq AND q.mark_pending)`
+	campaignsToTend = string(ActiveCampaigns) + ` AND (c.phase <> 'OPEN' OR ` + marksPending + ` OR ` + campaignSettled + `)`
+
+	admissionsReady = `NOT ad.done AND NOT EXISTS (SELECT 1 FROM gb.approvals a
+		JOIN gb.batch_campaigns bc ON bc.batch_seq = a.batch_seq WHERE a.seq = ad.approval_seq
+		AND NOT EXISTS (SELECT 1 FROM gb.campaign_completions done WHERE done.campaign_seq = bc.campaign_seq))`
+)
+
+// Agenda is what a worker could do now.
+type Agenda struct {
+	Executions   bool
+	Publications bool
+	Campaigns    bool
+	Admissions   bool
+	Documents    bool
+	// Pending says that a step is left for somebody, now or after a lease or a retry.
+	Pending bool
+}
+
+// Agenda is one read-only query, which is all that an idle worker asks of the database.
+func (s *Store) Agenda(ctx context.Context) (Agenda, error) {
+	return read(ctx, s, func(t *tx) Agenda {
+		const due = ` AND due_at <= NOW_US)`
+		agenda, _ := one[Agenda](t, `SELECT
+			EXISTS (SELECT 1 FROM gb.recovery_jobs WHERE `+jobsToExecute+due+`,
+			EXISTS (SELECT 1 FROM gb.recovery_jobs WHERE `+jobsToPublish+due+`,
+			EXISTS (SELECT 1 FROM gb.campaigns c WHERE `+campaignsToTend+due+`,
+			EXISTS (SELECT 1 FROM gb.admissions ad WHERE `+admissionsReady+`),
+			EXISTS (SELECT 1 FROM gb.unpublished),
+			EXISTS (SELECT 1 FROM gb.recovery_jobs WHERE `+jobsToExecute+` AND NOT blocked)
+			OR EXISTS (SELECT 1 FROM gb.recovery_jobs WHERE `+jobsToPublish+` AND NOT blocked)
+			OR EXISTS (SELECT 1 FROM gb.campaigns c WHERE `+campaignsToTend+` AND NOT blocked)`)
+		agenda.Pending = agenda.Pending || agenda.Admissions || agenda.Documents
+		return agenda
+	})
+}
+
+// ClaimExecutions claims up to limit jobs that wait to run. It returns nil if there are none.
+func (s *Store) ClaimExecutions(ctx context.Context, who Claimant, limit int) (*Lease, error) {
+	return s.claimJobs(ctx, jobsToExecute, who, limit)
+}
+
+// ClaimPublications claims up to limit sealed jobs that wait for the catalog. It returns nil if there are none.
+func (s *Store) ClaimPublications(ctx context.Context, who Claimant, limit int) (*Lease, error) {
+	return s.claimJobs(ctx, jobsToPublish, who, limit)
+}
+
+// claimJobs takes fewer jobs together with each crash that they were part of, until the one that causes it stands alone.
+func (s *Store) claimJobs(ctx context.Context, which string, who Claimant, limit int) (lease *Lease, err error) {
+	type row struct{ Seq, Crashes int64 }
+	err = s.write(ctx, unlocked, func(t *tx) {
+		var seqs []int64
+		room := limit
+		for _, job := range all[row](t, `SELECT seq, crashes + CASE WHEN worker = '' THEN 0 ELSE 1 END FROM gb.recovery_jobs
+			WHERE `+which+` AND due_at <= NOW_US ORDER BY seq LIMIT $1 FOR UPDATE SKIP LOCKED`, limit) {
+			if room = min(room, max(1, limit>>(2*job.Crashes))); len(seqs) >= room {
+				break
+			}
+			seqs = append(seqs, job.Seq)
+		}
+		lease = t.take(jobsTable, seqs, who)
+	})
+	return lease, err
+}
+
+// ClaimCampaign claims the campaign with that Seq or, given 0, any that needs tending. It returns nil if it cannot.
+func (s *Store) ClaimCampaign(ctx context.Context, who Claimant, seq int64) (lease *Lease, err error) {
+	err = s.write(ctx, unlocked, func(t *tx) {
+		const query = `SELECT c.seq FROM gb.campaigns c WHERE ` + campaignsToTend
+		if seq == 0 {
+			lease = t.take(campaignsTable, all[int64](t, query+` AND due_at <= NOW_US ORDER BY c.seq LIMIT 1 FOR UPDATE SKIP LOCKED`), who)
+			return
+		}
+		lease = t.take(campaignsTable, all[int64](t, query+` AND c.seq = $1 AND (worker = '' OR due_at <= NOW_US) FOR UPDATE SKIP LOCKED`, seq), who)
+	})
+	return lease, err
+}
+
+// RetryNow makes work that waits after a setback due at once, and returns how much that was. Jobs that were parked for
+// killing their workers come back only if asked for.
+func (s *Store) RetryNow(ctx context.Context, parkedToo bool) (retried int64, err error) {
+	err = s.write(ctx, unlocked, func(t *tx) {
+		const reset = ` SET due_at = 0, blocked = FALSE, crashes = CASE WHEN reason = $1 THEN 0 ELSE crashes END
+			WHERE worker = '' AND reason <> '' AND (reason <> $1 OR $2) AND `
+		retried = t.Exec(`UPDATE gb.recovery_jobs`+reset+jobsToExecute, reason.CrashLoop, parkedToo) +
+			t.Exec(`UPDATE gb.recovery_jobs`+reset+jobsToPublish, reason.CrashLoop, parkedToo) +
+			t.Exec(`UPDATE gb.campaigns AS c`+reset+string(ActiveCampaigns), reason.CrashLoop, parkedToo)
+	})
+	return retried, err
+}

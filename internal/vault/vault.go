@@ -1,0 +1,200 @@
+// Package vault is the only place where raw values are kept. Records are encrypted, bound to their key, and checked
+// against the signed digests whenever they are read.
+package vault
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/glassbox/glassbox/internal/approval"
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/database"
+	"github.com/glassbox/glassbox/internal/dataflow"
+	"github.com/glassbox/glassbox/internal/receipt"
+)
+
+//go:embed migrations
+var migrations embed.FS
+
+// Schema is the vault's tables.
+var Schema = database.Schema{Name: "vault", Files: migrations}
+
+// ErrAbsent says that the vault holds no such record: it was forgotten, or never supplied.
+var ErrAbsent = errors.New("the vault holds no values for it: they were forgotten, or never supplied")
+
+// Vault is an open vault.
+type Vault struct {
+	db     *database.DB
+	cipher func() (*Cipher, error)
+}
+
+// New returns the vault in a database. Its keys are read when first needed, as many commands need none.
+func New(db *database.DB, keys func() ([][32]byte, error)) *Vault {
+	return &Vault{db: db, cipher: sync.OnceValues(func() (*Cipher, error) {
+		all, err := keys()
+		return NewCipher(all...), err
+	})}
+}
+
+// Record is something to be stored.
+type Record struct {
+	key, runID string
+	text       []byte
+}
+
+func newRecord(key, runID string, content any) Record {
+	text, err := json.Marshal(content)
+	if err != nil {
+		panic("vault: parsed values always encode") // the error itself could quote one
+	}
+	return Record{key: key, runID: runID, text: text}
+}
+
+// ReceiptRecord holds the values behind a receipt. It is found by the receipt's ID.
+func ReceiptRecord(runID, receiptID string, values dataflow.Values) Record {
+	return newRecord(receiptID, runID, values)
+}
+
+// FreshRecord holds a prepared decision's readings. It is found by [FreshKey].
+func FreshRecord(runID string, leaf canon.Digest, fresh dataflow.Fresh) Record {
+	return newRecord(FreshKey(leaf), runID, fresh)
+}
+
+// FreshKey returns the key of the readings for the leaf with that hash.
+func FreshKey(leaf canon.Digest) string { return leaf.ID("leaf") }
+
+// ReasonRecord holds the words of an approver's reason. It belongs to no run.
+func ReasonRecord(words string) Record {
+	return newRecord(approval.ReasonDigest(words).ID("reason"), "", words)
+}
+
+// Put stores records durably, except those of forgotten runs. A key that is already there takes the new content.
+func (v *Vault) Put(ctx context.Context, records ...Record) error {
+	cipher, err := v.cipher()
+	if err != nil || len(records) == 0 {
+		return err
+	}
+	runs, sealed := make([]string, len(records)), make([][]byte, len(records))
+	for i, record := range records {
+		runs[i], sealed[i] = record.runID, cipher.Seal(record.key, record.text)
+	}
+	return v.db.Write(ctx, func(tx *database.Tx) {
+		tx.LockShared(database.VaultLock)
+		forgotten, taken := map[string]bool{}, map[string]bool{}
+		for _, run := range database.All[string](tx, `SELECT run_id FROM gb.forgotten WHERE run_id = ANY($1)`, runs) {
+			forgotten[run] = true
+		}
+		var rows [][]any
+		for i, record := range records {
+			if !forgotten[record.runID] && !taken[record.key] {
+				rows, taken[record.key] = append(rows, []any{record.key, record.runID, sealed[i]}), true
+			}
+		}
+		tx.Insert("gb.records (key, run_id, sealed)", "ON CONFLICT (key) DO UPDATE SET sealed = excluded.sealed", rows)
+	})
+}
+
+// Forget erases every value of a run, its successors' and its prepared readings included, and returns how many records
+// that was.
+func (v *Vault) Forget(ctx context.Context, runID string) (erased int64, err error) {
+	err = v.db.Write(ctx, func(tx *database.Tx) {
+		tx.Lock(database.VaultLock)
+		tx.Exec(`INSERT INTO gb.forgotten (run_id, forgotten_at) VALUES ($1, NOW_US) ON CONFLICT DO NOTHING`, runID)
+		erased = tx.Exec(`DELETE FROM gb.records WHERE run_id = $1`, runID)
+	})
+	if err != nil {
+		return 0, err
+	}
+	return erased, v.db.Erase(ctx)
+}
+
+// Fetched is a set of records, still sealed.
+type Fetched struct {
+	cipher *Cipher
+	sealed map[string][]byte
+}
+
+// Fetch reads the records with those keys in one go.
+func (v *Vault) Fetch(ctx context.Context, keys ...string) (*Fetched, error) {
+	cipher, err := v.cipher()
+	if err != nil {
+		return nil, err
+	}
+	type row struct {
+		Key    string
+		Sealed []byte
+	}
+	fetched := &Fetched{cipher: cipher, sealed: map[string][]byte{}}
+	return fetched, v.db.Read(ctx, func(tx *database.Tx) {
+		for _, record := range database.All[row](tx, `SELECT key, sealed FROM gb.records WHERE key = ANY($1)`, keys) {
+			fetched.sealed[record.Key] = record.Sealed
+		}
+	})
+}
+
+func (f *Fetched) open(key string, content any) error {
+	sealed, ok := f.sealed[key]
+	if !ok {
+		return ErrAbsent
+	}
+	text, err := f.cipher.Open(key, sealed)
+	if err != nil {
+		return err
+	}
+	if json.Unmarshal(text, content) != nil {
+		return ErrTampered
+	}
+	return nil
+}
+
+// Values returns the values behind a receipt, once they match its digests.
+func (f *Fetched) Values(receiptID string, r *receipt.Receipt) (dataflow.Values, error) {
+	var values dataflow.Values
+	if err := f.open(receiptID, &values); err != nil {
+		return values, err
+	}
+	if err := values.Check(r); err != nil {
+		return dataflow.Values{}, fmt.Errorf("%w: %w", ErrTampered, err)
+	}
+	return values, nil
+}
+
+// Fresh returns a prepared decision's readings, once they are exactly those of its leaf. The inputs that an operator
+// stated are checked later, against the bundle.
+func (f *Fetched) Fresh(leaf *approval.Leaf) (dataflow.Fresh, error) {
+	var fresh dataflow.Fresh
+	if err := f.open(FreshKey(leaf.Hash()), &fresh); err != nil {
+		return fresh, err
+	}
+	matches := len(fresh.Readings) == len(leaf.Readings) && len(fresh.Inputs) == len(leaf.StatedInputs)
+	for _, reading := range leaf.Readings {
+		matches = matches && fresh.Readings[reading.EvidenceID].Digest() == reading.Digest
+	}
+	for _, actionID := range leaf.StatedInputs {
+		matches = matches && !fresh.Inputs[actionID].IsZero()
+	}
+	if !matches {
+		return dataflow.Fresh{}, fmt.Errorf("%w: the readings are not the approved ones", ErrTampered)
+	}
+	return fresh, nil
+}
+
+// Reason returns the words behind a reason's digest.
+func (v *Vault) Reason(ctx context.Context, digest canon.Digest) (words string, err error) {
+	fetched, err := v.Fetch(ctx, digest.ID("reason"))
+	if err != nil {
+		return "", err
+	}
+	if err := fetched.open(digest.ID("reason"), &words); err != nil {
+		return "", err
+	}
+	if approval.ReasonDigest(words) != digest {
+		return "", ErrTampered
+	}
+	return words, nil
+}
