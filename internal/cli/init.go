@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/glassbox/glassbox/internal/home"
+	"github.com/glassbox/glassbox/internal/system"
 )
 
 func (a *app) initCommand() *cobra.Command {
@@ -11,19 +14,27 @@ func (a *app) initCommand() *cobra.Command {
 		Use:   "init",
 		Short: "Create the home folder, with a key for each role",
 		Long: `Create the home folder: a signing key and a trust policy for each of the four
-roles (recorder, preparer, approver, worker), and the vault's encryption key.
+roles (recorder, preparer, approver, worker), the databases, and the vault's
+encryption key.
 
 It is safe to run again. It replaces nothing, and does not bring back a key that
 was retired, revoked or moved elsewhere.`,
 		Example: `  glassbox init
   glassbox init --home /var/lib/glassbox`,
-		RunE: func(*cobra.Command, []string) error { return a.initHome() },
+		RunE: func(command *cobra.Command, _ []string) error { return a.initHome(command.Context()) },
 	}
 }
 
-func (a *app) initHome() error {
+func (a *app) initHome(ctx context.Context) error {
 	h, err := home.Init(a.homeDir())
 	if err != nil {
+		return err
+	}
+	sys, err := system.Init(ctx, h)
+	if err != nil {
+		return err
+	}
+	if err := sys.Close(); err != nil {
 		return err
 	}
 	roles, err := listRoles(h, "")
