@@ -72,6 +72,7 @@ type Finding struct {
 	ReceiptSeq  int64
 	CampaignSeq int64
 	CampaignID  string
+	ChangeSeq   int64
 	FoundAt     time.Time
 	Judged      JSON[impact.Finding]
 }
@@ -83,7 +84,7 @@ func FindingIDs(receiptID string, findings []Finding) []string {
 
 func (t *tx) findings(receiptSeqs []int64) map[int64][]Finding {
 	findings := map[int64][]Finding{}
-	for _, f := range all[Finding](t, `SELECT f.receipt_seq, f.campaign_seq, c.id, f.found_at, f.finding FROM gb.findings f
+	for _, f := range all[Finding](t, `SELECT f.receipt_seq, f.campaign_seq, c.id, c.change_seq, f.found_at, f.finding FROM gb.findings f
 		JOIN gb.campaigns c ON c.seq = f.campaign_seq WHERE f.receipt_seq = ANY($1) ORDER BY f.receipt_seq, f.campaign_seq`, receiptSeqs) {
 		findings[f.ReceiptSeq] = append(findings[f.ReceiptSeq], f)
 	}

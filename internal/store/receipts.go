@@ -148,3 +148,17 @@ func (s *Store) Dependents(ctx context.Context, entity string, after, until int6
 		AND NOT EXISTS (SELECT 1 FROM gb.supersessions s WHERE s.source_seq = d.receipt_seq)
 		ORDER BY d.receipt_seq LIMIT $4`, entity, after, until, PageSize)
 }
+
+// Reader is a receipt that names an entity.
+type Reader struct {
+	Receipt
+	Superseded bool
+}
+
+// Readers returns the next receipts after a Seq that name an entity, superseded ones included.
+func (s *Store) Readers(ctx context.Context, entity string, after int64, limit int) ([]Reader, error) {
+	return readAll[Reader](ctx, s, `SELECT `+receiptColumns+`,
+		EXISTS (SELECT 1 FROM gb.supersessions s WHERE s.source_seq = d.receipt_seq)
+		FROM gb.dependencies d JOIN gb.receipts r ON r.seq = d.receipt_seq
+		WHERE d.entity = $1 AND d.receipt_seq > $2 ORDER BY d.receipt_seq LIMIT $3`, entity, after, limit)
+}

@@ -1,0 +1,162 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/impact"
+	"github.com/glassbox/glassbox/internal/quarantine"
+	"github.com/glassbox/glassbox/internal/receipt"
+	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/system"
+)
+
+func (a *app) changeCommand() *cobra.Command {
+	var change impact.Change
+	var field string
+	var at, since timeFlag
+	var dryRun bool
+	command := &cobra.Command{
+		Use:   "change",
+		Short: "Report that data was wrong, and quarantine what relied on it",
+		Long: `Report a change to the data. Every decision that read the entity is judged, and
+those in doubt are quarantined at once. So are any that are recorded later.
+
+Readings from --since (default: the beginning) until --at (default: now) are in
+doubt. With --ongoing so are all later ones, until "glassbox change end".
+
+The same change with the same --at is the same campaign. If the catalog is down,
+the quarantine still stands, and "glassbox work" publishes it.`,
+		Example: `  glassbox change --entity "$TABLE" --field income --kind DATA_CORRECTED --dry-run
+  glassbox change --entity "$TABLE" --field income --kind DATA_CORRECTED --since 2026-03-01
+  glassbox change --entity "$TABLE" --kind ASSERTION_FAILED --ongoing`,
+		Args: unknownSubcommand,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if command.Flags().Changed("field") {
+				urn, err := quarantine.FieldURN(change.EntityURN, field)
+				if err != nil {
+					return err
+				}
+				change.SchemaFieldURN = &urn
+			}
+			if change.OccurredAt = canon.Time(at.String()); since.at != nil {
+				change.Since = new(canon.Time(since.String()))
+			}
+			return a.withSystem(command, func(ctx context.Context, sys *system.System) error {
+				if dryRun {
+					return a.previewChange(ctx, sys, change)
+				}
+				return a.reportChange(ctx, sys, change)
+			})
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&change.EntityURN, "entity", "", "the `URN` of the dataset or other entity that changed")
+	flags.StringVar(&field, "field", "", "the field that changed: its `path`, or its schemaField URN")
+	choiceFlag(command, &change.Kind, "kind", impact.Kinds, "what happened")
+	flags.Var(&at, "at", "when the change occurred, or the data was fixed (default now)")
+	flags.Var(&since, "since", "when the data first went wrong (default the beginning)")
+	flags.BoolVar(&change.Ongoing, "ongoing", false, "the data is still wrong")
+	flags.BoolVar(&dryRun, "dry-run", false, "say what would be quarantined, and store nothing")
+	require(command, "entity", "kind")
+	command.AddCommand(a.changeEndCommand())
+	return command
+}
+
+func (a *app) reportChange(ctx context.Context, sys *system.System, change impact.Change) error {
+	outcome, err := quarantine.Report(ctx, sys, change, a.progress("Quarantining"))
+	if err != nil {
+		return err
+	}
+	a.warnAll(outcome.Warnings)
+	return a.print(outcome, func(p *page) {
+		switch {
+		case outcome.Repeated:
+			p.linef("This change was already reported. It holds %s in quarantine.", count(outcome.Quarantined, "decision"))
+		case outcome.Phase == store.Quiet:
+			p.linef("No decision is affected by this change, so nothing was quarantined.")
+		default:
+			p.linef("Quarantined %s.", count(outcome.Quarantined, "decision"))
+		}
+		p.blank()
+		printCampaignFacts(p, outcome.Summary)
+		p.step(outcome.Next)
+	})
+}
+
+func (a *app) previewChange(ctx context.Context, sys *system.System, change impact.Change) error {
+	findings, progress, done := lazyStream{app: a, array: "findings"}, a.progress("Judging"), 0
+	forecast, err := quarantine.Preview(ctx, sys, change, func(judged quarantine.Judged) error {
+		if a.json {
+			return findings.add(judged)
+		}
+		done++
+		progress(done, 0)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if a.warnAll(forecast.Warnings); a.json {
+		return findings.end(forecast)
+	}
+	return a.print(nil, func(p *page) {
+		p.linef("This change would quarantine %s of the %s that read the entity. Nothing was stored.",
+			number(forecast.Quarantined), count(forecast.Judged, "decision"))
+		if forecast.Judged == 0 {
+			return
+		}
+		p.blank()
+		rows := p.table("DECISIONS", "STATE", "REASON", "SUCH AS")
+		for _, group := range forecast.Groups {
+			rows.row(number(group.Receipts), string(group.State), group.Reason, group.Example)
+		}
+		rows.end()
+		p.step(quarantine.Step{Advice: "run it without --dry-run, or add --json to see every decision"})
+	})
+}
+
+func (a *app) changeEndCommand() *cobra.Command {
+	var at timeFlag
+	command := &cobra.Command{
+		Use:   "end CAMPAIGN",
+		Short: "Say that an ongoing change is over",
+		Long: `Say that the data of an ongoing change is right again. Readings taken after the
+end are trusted. Decisions already quarantined stay so until they are recovered.
+The first end stands, so it is safe to run again.`,
+		Example: `  glassbox change end 3f9a1c2b7d40
+  glassbox change end 3f9a1c2b7d40 --at 2026-03-02T09:17:00Z`,
+		Args: takes("CAMPAIGN"),
+		RunE: func(command *cobra.Command, args []string) error {
+			return a.withSystem(command, func(ctx context.Context, sys *system.System) error {
+				outcome, err := quarantine.End(ctx, sys, args[0], canon.Time(at.String()))
+				if err != nil {
+					return err
+				}
+				a.warnAll(outcome.Warnings)
+				return a.print(outcome, func(p *page) {
+					ended := "ended"
+					if outcome.Repeated {
+						ended = "had already ended"
+					}
+					p.linef("The change %s at %s. It still holds %s in quarantine.", ended, canon.At(outcome.EndedAt), count(outcome.Quarantined, "decision"))
+					p.step(outcome.Next)
+				})
+			})
+		},
+	}
+	command.Flags().Var(&at, "at", "when the data was right again (default now)")
+	return command
+}
+
+// describeChange spells a change for a table's cell.
+func describeChange(c impact.Change) string {
+	words := []string{string(c.Kind), "in", c.EntityURN}
+	if c.SchemaFieldURN != nil {
+		words = []string{string(c.Kind), "in", receipt.FieldPath(*c.SchemaFieldURN), "of", c.EntityURN}
+	}
+	return strings.Join(words, " ")
+}

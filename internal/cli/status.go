@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/glassbox/glassbox/internal/quarantine"
+	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/system"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "status",
+		Short: "Show the totals, and what to do next",
+		Long:  "Show how many receipts are recorded, quarantined and superseded, the incidents\nand the recovery jobs, and what to do next.",
+		Example: `  glassbox status
+  glassbox status --json`,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return a.withSystem(command, func(ctx context.Context, sys *system.System) error {
+				overview, err := quarantine.Status(ctx, sys)
+				if err != nil {
+					return err
+				}
+				return a.print(overview, func(p *page) { printStatus(p, overview) })
+			})
+		},
+	}
+}
+
+func printStatus(p *page, o quarantine.Overview) {
+	quarantined := number(o.Quarantined)
+	if o.WrittenOff > 0 {
+		quarantined += " (" + number(o.WrittenOff) + " written off)"
+	}
+	rows := p.table()
+	rows.row("Receipts", number(o.Receipts))
+	rows.row("Quarantined", quarantined)
+	rows.row("Superseded", number(o.Superseded))
+	rows.row("Incidents", number(o.IncidentsOpen)+" open, "+number(o.IncidentsClosed)+" closed")
+	label := "Jobs"
+	for _, stage := range store.Stages {
+		if o.Jobs[stage] > 0 {
+			rows.row(label, number(o.Jobs[stage])+" "+string(stage))
+			label = ""
+		}
+	}
+	rows.end()
+	p.step(o.Next)
+}

@@ -1,0 +1,121 @@
+package quarantine
+
+import (
+	"context"
+	"time"
+
+	"github.com/glassbox/glassbox/internal/catalog"
+	"github.com/glassbox/glassbox/internal/each"
+	"github.com/glassbox/glassbox/internal/fault"
+	"github.com/glassbox/glassbox/internal/impact"
+	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/system"
+)
+
+// Summary is a campaign at a glance.
+type Summary struct {
+	Seq         int64                 `json:"-"`
+	CampaignID  string                `json:"campaign_id"`
+	ChangeID    string                `json:"change_id"`
+	Change      impact.Change         `json:"change"` // as it was reported
+	EndedAt     time.Time             `json:"ended_at,omitzero"`
+	CreatedAt   time.Time             `json:"created_at"`
+	Phase       store.Phase           `json:"phase"`
+	PhaseText   string                `json:"phase_text"`
+	Completed   bool                  `json:"completed"`   // its incident and marks were read back from the catalog
+	Quarantined int64                 `json:"quarantined"` // and not superseded since
+	Superseded  int64                 `json:"superseded"`
+	Counts      map[store.State]int64 `json:"counts"`
+	IncidentURN *string               `json:"incident_urn"` // nil until it is completed, or where it has no incident
+	ClosureID   *string               `json:"closure_id"`
+	FollowUpID  string                `json:"follow_up_campaign_id,omitzero"` // lists leave it out
+	Next        Step                  `json:"next_step,omitzero"`
+}
+
+var phaseTexts = map[store.Phase]string{
+	store.Scanning:   "still judging the decisions that read the entity",
+	store.Quiet:      "no decision is affected, so there is no incident",
+	store.Publishing: "the quarantine stands, but the catalog does not show all of it yet",
+	store.Open:       "the catalog shows the quarantine, and decisions can be recovered",
+	store.Closing:    "every decision is superseded, and the closure is under way",
+	store.Closed:     "every decision is superseded, and the closure is sealed",
+}
+
+func summarize(sys *system.System, c store.Campaign) Summary {
+	s := Summary{
+		Seq: c.Seq, CampaignID: c.ID, ChangeID: c.Change.ID, Change: c.Change.Reported.Is, EndedAt: c.Change.EndedAt,
+		CreatedAt: c.CreatedAt, Phase: c.Phase, PhaseText: phaseTexts[c.Phase], Completed: !c.CompletedAt.IsZero(),
+		Quarantined: stillQuarantined(c), Superseded: c.Counts[store.Superseded], Counts: c.Counts, Next: stepForCampaign(c),
+	}
+	if s.Completed && sys.Catalog.AllowsIncident(s.Change.EntityURN) {
+		s.IncidentURN = new(catalog.IncidentURN(c.ID))
+	}
+	if c.ClosureID != "" {
+		s.ClosureID = &c.ClosureID
+	}
+	return s
+}
+
+// findFollowUp names the campaign that took the findings which came after this one began to close.
+func (s *Summary) findFollowUp(ctx context.Context, sys *system.System, c store.Campaign) error {
+	if c.Phase != store.Closing && c.Phase != store.Closed {
+		return nil
+	}
+	next, err := sys.Store.Campaign(ctx, impact.CampaignID(c.Change.ID, c.Generation+1))
+	if fault.FamilyOf(err) == fault.NotFound {
+		return nil
+	}
+	if s.FollowUpID = next.ID; c.Phase == store.Closed {
+		s.Next = run("decisions that came later are in a follow-up campaign", "campaign", "show", ShortID(next.ID))
+	}
+	return err
+}
+
+// List returns a page of campaigns, newest first, from before a Seq (0 for the first page). Unless all are asked for,
+// it leaves out the quiet and the closed.
+func List(ctx context.Context, sys *system.System, all bool, before int64, limit int) ([]Summary, error) {
+	set := store.ActiveCampaigns
+	if all {
+		set = store.AllCampaigns
+	}
+	campaigns, err := sys.Store.Campaigns(ctx, set, before, limit)
+	return each.Map(campaigns, func(c store.Campaign) Summary { return summarize(sys, c) }), err
+}
+
+// Overview is the whole home in a few numbers.
+type Overview struct {
+	store.Status `json:",embed"`
+	Next         Step `json:"next_step,omitzero"`
+}
+
+// Status returns the home's totals, and the most useful thing to do about them.
+func Status(ctx context.Context, sys *system.System) (Overview, error) {
+	status, err := sys.Store.Status(ctx)
+	if err != nil {
+		return Overview{}, err
+	}
+	next, err := stepForHome(ctx, sys, status)
+	return Overview{status, next}, err
+}
+
+func stepForHome(ctx context.Context, sys *system.System, status store.Status) (Step, error) {
+	if status.Receipts == 0 {
+		return run("record some decisions", "record", "--help"), nil
+	}
+	agenda, err := sys.Store.Agenda(ctx)
+	if err != nil || agenda.Pending {
+		return runWorker("steps are waiting for a worker"), err
+	}
+	active, err := sys.Store.Campaigns(ctx, store.ActiveCampaigns, 0, store.PageSize)
+	var next Step
+	for _, c := range active {
+		// No worker has anything to do, so a running decision is held up by something that only a person can mend.
+		if c.Task.Blocked || c.Counts[store.Running] > 0 {
+			return run("a campaign is held up", "campaign", "show", ShortID(c.ID)), nil
+		}
+		if next.Command == nil {
+			next = stepForCampaign(c)
+		}
+	}
+	return next, err
+}

@@ -1,0 +1,135 @@
+package quarantine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/glassbox/glassbox/internal/fault"
+	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/system"
+)
+
+// Filter selects decisions. With no campaign and no state it is the working queue: all that are neither superseded
+// nor written off. A campaign alone selects all of its decisions.
+type Filter struct {
+	Campaign string // an ID, or the start of its hex
+	State    store.State
+	After    int64 // the Seq of the last entry on the page before
+	Limit    int   // 0 means all
+}
+
+// Entry is one decision in the queue.
+type Entry struct {
+	store.Ref      `json:",embed"`
+	store.Standing `json:",embed"`
+	Findings       []Finding `json:"findings"`
+	Next           Step      `json:"next_step,omitzero"`
+}
+
+// Listing sums up a reading of the queue.
+type Listing struct {
+	Listed   int64    `json:"listed"`
+	Total    int64    `json:"total"` // that the filter selects, on every page
+	Warnings []string `json:"warnings"`
+	Next     Step     `json:"next_step,omitzero"`
+}
+
+// selection is a filter with its campaign looked up.
+type selection struct {
+	store.QueueFilter
+	campaign store.Campaign
+}
+
+func (f Filter) resolve(ctx context.Context, sys *system.System) (s selection, err error) {
+	if f.Limit < 0 {
+		return s, fault.BadInputf("the limit is negative").Next("give a number of decisions, or 0 for all")
+	}
+	if f.State != "" && !slices.Contains(store.States, f.State) {
+		return s, fault.BadInputf("%.64q is no state; the states are %v", f.State, store.States)
+	}
+	if f.Campaign != "" {
+		s.campaign, err = sys.Store.Campaign(ctx, f.Campaign)
+	}
+	s.QueueFilter = store.QueueFilter{CampaignSeq: s.campaign.Seq, State: f.State, After: f.After, Limit: f.Limit}
+	return s, err
+}
+
+// pages gives visit the selected receipts, a page at a time.
+func (s selection) pages(ctx context.Context, sys *system.System, visit func(seqs []int64) error) error {
+	for page, seen := s.QueueFilter, 0; s.Limit == 0 || seen < s.Limit; {
+		if page.Limit = store.PageSize; s.Limit > 0 {
+			page.Limit = min(store.PageSize, s.Limit-seen)
+		}
+		seqs, err := sys.Store.Queue(ctx, page)
+		if err != nil || len(seqs) == 0 {
+			return err
+		}
+		if err := visit(seqs); err != nil {
+			return err
+		}
+		page.After, seen = seqs[len(seqs)-1], seen+len(seqs)
+	}
+	return nil
+}
+
+// total uses the kept counts where there is one.
+func (s selection) total(ctx context.Context, sys *system.System) (total int64, err error) {
+	switch {
+	case s.CampaignSeq != 0 && s.State != "":
+		return s.campaign.Counts[s.State], nil
+	case s.CampaignSeq != 0:
+		return s.campaign.Findings(), nil
+	case s.State == "":
+		status, err := sys.Store.Status(ctx)
+		return status.Quarantined - status.WrittenOff, err
+	}
+	s.After, s.Limit = 0, 0
+	err = s.pages(ctx, sys, func(seqs []int64) error {
+		total += int64(len(seqs))
+		return nil
+	})
+	return total, err
+}
+
+// warnOfScans says when the queue may still grow.
+func warnOfScans(ctx context.Context, sys *system.System) ([]string, error) {
+	scans, err := sys.Store.Campaigns(ctx, store.ScanningCampaigns, 0, 1)
+	if len(scans) == 0 {
+		return nil, err
+	}
+	return []string{"a change is still being judged, so decisions may be missing here; `glassbox work` finishes that"}, nil
+}
+
+// Queue gives visit each selected decision once, oldest first.
+func Queue(ctx context.Context, sys *system.System, filter Filter, visit func(Entry) error) (listing Listing, err error) {
+	selected, err := filter.resolve(ctx, sys)
+	if err != nil {
+		return listing, err
+	}
+	if listing.Warnings, err = warnOfScans(ctx, sys); err != nil {
+		return listing, err
+	}
+	if listing.Total, err = selected.total(ctx, sys); err != nil {
+		return listing, err
+	}
+	err = selected.pages(ctx, sys, func(seqs []int64) error {
+		cases, err := sys.Store.Cases(ctx, seqs)
+		if err != nil {
+			return err
+		}
+		entries, err := entriesOf(ctx, sys, cases)
+		if err != nil {
+			return err
+		}
+		for _, entry := range entries {
+			if listing.Listed++; listing.Next.Command == nil && entry.Next.Advice != "" {
+				listing.Next = entry.Next
+			}
+			if err := visit(entry); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return listing, err
+}
