@@ -10,6 +10,6 @@ func (a *app) receiptCommand() *cobra.Command {
 called and what came out. It holds digests, never the values themselves.`,
 		Example: "  glassbox receipt verify receipt.json",
 	}
-	group.AddCommand(a.receiptVerifyCommand())
+	group.AddCommand(a.receiptShowCommand(), a.receiptVerifyCommand(), a.receiptImportCommand())
 	return group
 }

@@ -2,13 +2,35 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 
+	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/receipt"
 	"github.com/glassbox/glassbox/internal/replay"
+	"github.com/glassbox/glassbox/internal/system"
 )
 
 // lookUpInHome returns what the home knows about a bundle's source: the receipt, and what is installed to replay it.
-// Either is nil where it is not known, as when there is no home.
-func (a *app) lookUpInHome(_ context.Context, _ string) (source *receipt.Verified, inventory *replay.Inventory, err error) {
-	return nil, nil, nil
+// Both are nil where the receipt is not known, as when there is no home.
+func (a *app) lookUpInHome(ctx context.Context, receiptID string) (source *receipt.Verified, inventory *replay.Inventory, err error) {
+	h, err := a.optionalHome()
+	if h == nil || err != nil {
+		return nil, nil, err
+	}
+	sys, err := system.Open(ctx, h)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, nil // a home that holds only keys
+	} else if err != nil {
+		return nil, nil, err
+	}
+	defer func() { err = errors.Join(err, sys.Close()) }()
+	_, source, err = openStoredReceipt(ctx, sys, receipt.DocumentURN(receiptID))
+	if fault.FamilyOf(err) == fault.NotFound {
+		return nil, nil, nil
+	} else if err != nil {
+		return nil, nil, err
+	}
+	available, err := sys.Store.Inventory(ctx, source.Payload())
+	return source, &available.Inventory, err
 }

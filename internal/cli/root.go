@@ -16,6 +16,7 @@ input, 3 a dependency is unavailable.`,
   glassbox receipt verify receipt.json`,
 	}
 	addSection(root, "Set up:", a.initCommand(), a.trustCommand(), a.keyCommand(), a.policyCommand())
+	addSection(root, "Record:", a.toolCommand(), a.recordCommand(), a.pinCommand(), a.vaultCommand())
 	addSection(root, "Quarantine:", a.changeCommand(), a.queueCommand(), a.checkCommand(), a.statusCommand(), a.campaignCommand())
 	addSection(root, "Inspect and verify:", a.receiptCommand(), a.replayCommand(), a.diffCommand())
 	return root

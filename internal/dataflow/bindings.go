@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/receipt"
 )
@@ -45,44 +47,78 @@ func BindingsOf(r *receipt.Receipt) Bindings {
 
 // Check demands that each binding names something earlier, and that the bound parts really are equal.
 func (b Bindings) Check(r *receipt.Receipt, values Values) error {
-	for i, action := range r.Actions {
+	check := useCheck{values: values, evidence: map[string]bool{}, earlier: map[string]bool{}, parts: partFinder{}}
+	for _, item := range r.Evidence {
+		check.evidence[item.ID] = true
+	}
+	for _, action := range r.Actions {
 		uses := b.Uses[action.ID]
 		// With a slash at the end, a pointer sorts directly before those below it.
 		pointers := slices.SortedFunc(maps.Keys(uses), func(a, b string) int { return strings.Compare(a+"/", b+"/") })
 		for j, pointer := range pointers {
 			if j > 0 && canon.Contains(pointers[j-1], pointer) {
-				return fmt.Errorf("action %q: uses %q lies inside %q; bind each part once", action.ID, pointer, pointers[j-1])
+				return fmt.Errorf("action %.200q: uses %.200q lies inside %.200q; bind each part once", action.ID, pointer, pointers[j-1])
 			}
-			if err := checkUse(r, r.Actions[:i], values, values.Actions[action.ID].Input.At(pointer), uses[pointer]); err != nil {
-				return fmt.Errorf("action %q: uses %q %w", action.ID, pointer, err)
+			if err := check.use(check.parts.at(values.Actions[action.ID].Input, pointer), uses[pointer]); err != nil {
+				return fmt.Errorf("action %.200q: uses %.200q %w", action.ID, pointer, err)
 			}
 		}
+		check.earlier[action.ID] = true
 	}
-	if b.Output != nil && (b.Output.Action == "" || !hasAction(r.Actions, b.Output.Action)) {
-		return fmt.Errorf("the output names the action %q, which the decision does not have", b.Output.Action)
+	if b.Output != nil && !check.earlier[b.Output.Action] {
+		return fmt.Errorf("the output names the action %.200q, which the decision does not have", b.Output.Action)
 	}
 	return nil
 }
 
-func checkUse(r *receipt.Receipt, earlier []receipt.Action, values Values, part canon.Value, source Source) error {
-	_, knownEvidence := r.EvidenceByID(source.Evidence)
-	switch origin := values.from(source); {
+type useCheck struct {
+	values            Values
+	evidence, earlier map[string]bool // the IDs that a use may name
+	parts             partFinder
+}
+
+func (c useCheck) use(part canon.Value, source Source) error {
+	switch origin := c.parts.at(c.values.whole(source), source.Pointer); {
 	case (source.Action == "") == (source.Evidence == ""):
 		return fmt.Errorf(`must name either "evidence" or "action"`)
-	case source.Evidence != "" && !knownEvidence:
-		return fmt.Errorf("names the evidence %q, which the decision does not have", source.Evidence)
-	case source.Action != "" && !hasAction(earlier, source.Action):
-		return fmt.Errorf("names the action %q, which is not an earlier action", source.Action)
+	case source.Evidence != "" && !c.evidence[source.Evidence]:
+		return fmt.Errorf("names the evidence %.200q, which the decision does not have", source.Evidence)
+	case source.Action != "" && !c.earlier[source.Action]:
+		return fmt.Errorf("names the action %.200q, which is not an earlier action", source.Action)
 	case part.IsZero():
 		return fmt.Errorf(`is no part of the input (a JSON Pointer looks like "/name")`)
 	case origin.IsZero():
-		return fmt.Errorf("has the pointer %q, which is no part of its source", source.Pointer)
+		return fmt.Errorf("has the pointer %.200q, which is no part of its source", source.Pointer)
 	case !origin.Equal(part):
 		return fmt.Errorf("differs from the value that it is said to come from")
 	}
 	return nil
 }
 
-func hasAction(actions []receipt.Action, id string) bool {
-	return slices.ContainsFunc(actions, func(a receipt.Action) bool { return a.ID == id })
+// partFinder follows many pointers into the same values. It indexes each wide object once, and knows it again by the
+// address of its first name.
+type partFinder map[*string]map[string]canon.Value
+
+func (f partFinder) at(value canon.Value, pointer string) canon.Value {
+	const wide = 32
+	if !canon.ValidPointer(pointer) {
+		return canon.Value{}
+	}
+	for name := range jsontext.Pointer(pointer).Tokens() {
+		names := value.Names()
+		if len(names) < wide {
+			value = value.At(canon.Child("", name))
+			continue
+		}
+		members := f[&names[0]]
+		if members == nil {
+			members = make(map[string]canon.Value, len(names))
+			for i, member := range value.Items() {
+				members[names[i]] = member
+			}
+			f[&names[0]] = members
+		}
+		value = members[name]
+	}
+	return value
 }

@@ -4,9 +4,10 @@ package dataflow
 
 import (
 	"fmt"
-	"slices"
+	"maps"
 
 	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/receipt"
 )
 
@@ -25,15 +26,17 @@ type ActionValues struct {
 
 // Check demands that every value present has the digest that the receipt signed for it.
 func (v Values) Check(r *receipt.Receipt) error {
+	evidence := each.Index(r.Evidence, func(e receipt.Evidence) string { return e.ID })
+	actions := each.Index(r.Actions, func(a receipt.Action) string { return a.ID })
 	for id, value := range v.Evidence {
-		if item, known := r.EvidenceByID(id); !known || !matches(value, item.RepresentationDigest) {
-			return fmt.Errorf("the value of evidence %q is not the one that the receipt signed", id)
+		if item, known := evidence[id]; !known || !matches(value, item.RepresentationDigest) {
+			return fmt.Errorf("the value of evidence %.200q is not the one that the receipt signed", id)
 		}
 	}
 	for id, values := range v.Actions {
-		i := slices.IndexFunc(r.Actions, func(a receipt.Action) bool { return a.ID == id })
-		if i < 0 || !matches(values.Input, &r.Actions[i].InputDigest) || !matches(values.Output, r.Actions[i].OutputDigest) {
-			return fmt.Errorf("a value of action %q is not the one that the receipt signed", id)
+		action, known := actions[id]
+		if !known || !matches(values.Input, &action.InputDigest) || !matches(values.Output, action.OutputDigest) {
+			return fmt.Errorf("a value of action %.200q is not the one that the receipt signed", id)
 		}
 	}
 	if !matches(v.Output, &r.Output.Digest) {
@@ -46,6 +49,39 @@ func matches(value canon.Value, signed *canon.Digest) bool {
 	return value.IsZero() || signed != nil && value.Digest() == *signed
 }
 
+// With returns these values and those of more that they lack.
+func (v Values) With(more Values) Values {
+	either := func(held, other canon.Value) canon.Value {
+		if held.IsZero() {
+			return other
+		}
+		return held
+	}
+	all := Values{Evidence: map[string]canon.Value{}, Actions: map[string]ActionValues{}, Output: either(v.Output, more.Output)}
+	maps.Copy(all.Evidence, more.Evidence)
+	maps.Copy(all.Evidence, v.Evidence)
+	maps.Copy(all.Actions, more.Actions)
+	for id, held := range v.Actions {
+		all.Actions[id] = ActionValues{either(held.Input, more.Actions[id].Input), either(held.Output, more.Actions[id].Output)}
+	}
+	return all
+}
+
+// Count returns how many values are present.
+func (v Values) Count() int {
+	one := func(value canon.Value) int {
+		if value.IsZero() {
+			return 0
+		}
+		return 1
+	}
+	count := len(v.Evidence) + one(v.Output)
+	for _, action := range v.Actions {
+		count += one(action.Input) + one(action.Output)
+	}
+	return count
+}
+
 // FinalOutput returns the decision's output: as given, or else from the action that made it.
 func (v Values) FinalOutput(b Bindings) canon.Value {
 	if v.Output.IsZero() && b.Output != nil {
@@ -54,9 +90,11 @@ func (v Values) FinalOutput(b Bindings) canon.Value {
 	return v.Output
 }
 
-func (v Values) from(source Source) canon.Value {
+func (v Values) from(source Source) canon.Value { return v.whole(source).At(source.Pointer) }
+
+func (v Values) whole(source Source) canon.Value {
 	if source.Action != "" {
-		return v.Actions[source.Action].Output.At(source.Pointer)
+		return v.Actions[source.Action].Output
 	}
-	return v.Evidence[source.Evidence].At(source.Pointer)
+	return v.Evidence[source.Evidence]
 }

@@ -26,7 +26,7 @@ type layer struct {
 
 // layers runs from the bottom up. A package may import from its own layer and from those before it.
 var layers = []layer{
-	{"base", true, internal("fault", "canon", "signing", "merkle", "reason")},
+	{"base", true, internal("fault", "canon", "signing", "merkle", "reason", "each")},
 	{"text files", false, internal("textfile")},
 	{"documents", true, internal("receipt", "trust", "attest")},
 	{"rules", true, internal("impact", "replay", "dryrun", "diff", "dataflow", "approval", "outcome", "corrections")},

@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/each"
+	"github.com/glassbox/glassbox/internal/receipt"
+	"github.com/glassbox/glassbox/internal/signing"
+	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/system"
+)
+
+func (a *app) receiptShowCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "show REF",
+		Short: "Show a stored receipt",
+		Long: `Show what a decision read, which tools it called and who signed it. With --json,
+print the receipt itself. REF is a run_id (its original receipt), a receipt ID, or
+the start of its hex.`,
+		Example: `  glassbox receipt show application-0001
+  glassbox receipt show application-0001 --json > receipt.json`,
+		Args: takes("REF"),
+		RunE: func(command *cobra.Command, args []string) error {
+			return a.withSystem(command, func(ctx context.Context, sys *system.System) error {
+				stored, verified, err := openStoredReceipt(ctx, sys, args[0])
+				if err != nil {
+					return err
+				}
+				return a.print(verified, func(p *page) {
+					printReceiptHead(p, stored, verified)
+					printReceiptWork(p, verified.Payload())
+					p.blank()
+					p.next("check", canon.Short(stored.ID))
+				})
+			})
+		},
+	}
+}
+
+func openStoredReceipt(ctx context.Context, sys *system.System, reference string) (store.Receipt, *receipt.Verified, error) {
+	stored, err := sys.Store.Receipt(ctx, reference)
+	if err != nil {
+		return stored, nil, err
+	}
+	verified, err := receipt.Format.Open(stored.Document.Bytes())
+	if err != nil {
+		return stored, nil, fmt.Errorf("the stored receipt %s is damaged: %w", stored.ID, err)
+	}
+	if verified.ID() != stored.ID {
+		return stored, nil, fmt.Errorf("the stored receipt %s has been replaced by another", stored.ID)
+	}
+	return stored, verified, nil
+}
+
+func printReceiptHead(p *page, stored store.Receipt, verified *receipt.Verified) {
+	r, rows := verified.Payload(), p.table()
+	rows.row("Run", stored.RunID)
+	rows.row("Receipt", stored.ID)
+	if prior := r.Replay.PriorReceiptDigest; prior != nil {
+		rows.row("Replays", prior.ID(receipt.Format.Kind))
+	}
+	rows.row("Decided", fmt.Sprintf("%s in %s", r.Run.StartedAt, r.Run.Environment))
+	rows.row("Agent", withVersion(r.Agent.ID, r.Agent.Version))
+	for _, model := range r.Models {
+		rows.row("Model", withVersion(model.ID, model.Version))
+	}
+	for _, skill := range r.Skills {
+		rows.row("Skill", withVersion(skill.ID, skill.Version))
+	}
+	rows.row("Output", r.Output.Kind)
+	rows.row("Replay", fmt.Sprintf("%s: %s", r.Replay.Eligibility, r.Replay.Reason))
+	unlisted := "others may have been read"
+	if stored.Lineage.Is.ProvesUnlistedUnused() {
+		unlisted = "no others were read"
+	}
+	rows.row("Fields", fmt.Sprintf("%s: %s", stored.Lineage.Is.Coverage, unlisted))
+	rows.row("Signed by", canon.List(each.Map(verified.Signatures(), func(s signing.Signature) string { return s.KeyID })))
+	rows.end()
+}
+
+func printReceiptWork(p *page, r *receipt.Receipt) {
+	text := func(optional *string) string {
+		if optional == nil {
+			return "-"
+		}
+		return *optional
+	}
+	if len(r.Evidence) > 0 {
+		p.blank()
+		rows := p.table("EVIDENCE", "ROLE", "STATE", "FIELD", "SOURCE")
+		for _, e := range r.Evidence {
+			rows.row(e.ID, string(e.Role), string(e.State), receipt.FieldPath(text(e.SchemaFieldURN)), text(e.DataHubURN))
+		}
+		rows.end()
+	}
+	if len(r.Actions) > 0 {
+		p.blank()
+		rows := p.table("ACTION", "TOOL", "EFFECT", "STATUS")
+		for _, action := range r.Actions {
+			tool, _ := r.Tool(action.ToolID)
+			rows.row(action.ID, withVersion(action.ToolID, tool.Version), string(action.Effect), string(action.Status))
+		}
+		rows.end()
+	}
+}
+
+func withVersion(id string, version *string) string {
+	if version == nil {
+		return id
+	}
+	return id + "@" + *version
+}

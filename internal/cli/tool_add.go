@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/glassbox/glassbox/internal/attest"
+	"github.com/glassbox/glassbox/internal/record"
+	"github.com/glassbox/glassbox/internal/sandbox/toolbox"
+	"github.com/glassbox/glassbox/internal/system"
+)
+
+func (a *app) toolAddCommand() *cobra.Command {
+	source := toolbox.Source{Limits: attest.DefaultLimits()}
+	var id, version, schemaPath string
+	var timeout time.Duration
+	var cpus float64
+	command := &cobra.Command{
+		Use:   "add",
+		Short: "Register a tool",
+		Long: `Check a WASI module, pack it as an image and register it under an ID and version.
+
+One version always means one build. Adding the same build again sets its limits
+anew. The wasm sandbox has no processes, CPU share or scratch space, and so ignores
+those three limits.`,
+		Example: `  GOOS=wasip1 GOARCH=wasm go build -o score.wasm ./score
+  glassbox tool add --id credit.score --version 1.0.0 --wasm score.wasm
+  glassbox tool add --id risk --version 2 --wasm risk.wasm --timeout 30s --memory 256MiB`,
+		RunE: func(command *cobra.Command, _ []string) (err error) {
+			source.Limits.TimeoutMS, source.Limits.CPUMillis = timeout.Milliseconds(), int64(math.Round(cpus*1000))
+			source.Schema, err = parseOptionalFile(schemaPath, func(text []byte) ([]byte, error) { return text, nil })
+			if err != nil {
+				return err
+			}
+			return a.withSystem(command, func(ctx context.Context, sys *system.System) error {
+				tool, err := record.AddTool(ctx, sys, id, version, source)
+				if err != nil {
+					return err
+				}
+				return a.print(tool, func(p *page) {
+					p.linef("Added %s@%s as image %s.", tool.ID, tool.Version, tool.Image.ID)
+					p.linef("It runs in the %s sandbox, within %s.", tool.Sandbox, tool.Limits)
+					p.next("record", "FILE")
+				})
+			})
+		},
+	}
+	flags, limits := command.Flags(), &source.Limits
+	flags.SortFlags = false
+	flags.StringVar(&id, "id", "", "the `name` that decisions call the tool by")
+	flags.StringVar(&version, "version", "", "the `version` of this build")
+	fileFlag(command, &source.Wasm, "wasm", "a WASI command module")
+	fileFlag(command, &schemaPath, "schema", "the JSON Schema of its input, which receipts pin (default {})")
+	flags.StringVar(&source.Sandbox, "sandbox", "", "the `name` of the sandbox to run it in (default wasm)")
+	flags.DurationVar(&timeout, "timeout", limits.Timeout(), "the time that one run may take")
+	flags.Var((*byteSize)(&limits.MemoryBytes), "memory", "the memory that it may use")
+	flags.Var((*byteSize)(&limits.InputBytes), "max-input", "the largest request")
+	flags.Var((*byteSize)(&limits.OutputBytes), "max-output", "the largest response")
+	flags.Var((*byteSize)(&limits.ScratchBytes), "scratch", "its scratch space")
+	flags.Int64Var(&limits.Processes, "processes", limits.Processes, "how many processes it may have")
+	flags.Float64Var(&cpus, "cpus", float64(limits.CPUMillis)/1000, "its share of CPUs")
+	require(command, "id", "version", "wasm")
+	return command
+}
+
+// byteSize is a flag's value for a size such as 256MiB.
+type byteSize int64
+
+func (s *byteSize) Type() string   { return "size" }
+func (s *byteSize) String() string { return strings.ReplaceAll(attest.Size(int64(*s)), " ", "") }
+
+func (s *byteSize) Set(text string) error {
+	size, err := humanize.ParseBytes(text)
+	if err != nil || size > math.MaxInt64 || strings.Contains(text, ",") {
+		return errors.New("must be a size, such as 256MiB")
+	}
+	*s = byteSize(size)
+	return nil
+}
