@@ -111,7 +111,10 @@ func (d *sqliteDialect) statement(tx *Tx, text string) (*sql.Stmt, error) {
 	known, ok := d.statements.Load(text)
 	if !ok {
 		prepared, err := tx.db.pool.Prepare(tx.db.translate(text, toSQLite))
-		if err != nil {
+		if err != nil && tx.inner != nil {
+			// The pool's other connections cannot see a table that this transaction has just made.
+			return tx.inner.Prepare(tx.db.translate(text, toSQLite))
+		} else if err != nil {
 			return nil, err
 		}
 		known, _ = d.statements.LoadOrStore(text, prepared)
