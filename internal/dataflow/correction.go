@@ -18,12 +18,12 @@ type Fresh struct {
 
 // Correction is one decision with fresh readings flowed through its bindings.
 type Correction struct {
-	// Inputs are the actions' inputs as the bundle commits them: with the readings of role INPUT in place.
-	Inputs map[string]canon.Value
-	// Cited lists, for each action whose input changed, the evidence that changed it.
-	Cited map[string][]string
-	// Replaced lists the evidence that the bundle replaces, in the receipt's order.
-	Replaced []string
+	// inputs are the actions' inputs as the bundle commits them: with the readings of role INPUT in place.
+	inputs map[string]canon.Value
+	// cited lists, for each action whose input changed, the evidence that changed it.
+	cited map[string][]string
+	// replaced lists the evidence that the bundle replaces, in the receipt's order.
+	replaced []string
 
 	source   *receipt.Receipt
 	bindings Bindings
@@ -35,7 +35,7 @@ type Correction struct {
 // Correct works out what fresh readings change, or why that cannot be known.
 func Correct(source *receipt.Receipt, original Values, fresh Fresh) (*Correction, *reason.Problem) {
 	c := &Correction{
-		Inputs: map[string]canon.Value{}, Cited: map[string][]string{}, changed: map[string]receipt.Role{},
+		inputs: map[string]canon.Value{}, cited: map[string][]string{}, changed: map[string]receipt.Role{},
 		source: source, bindings: BindingsOf(source), original: original, fresh: fresh,
 	}
 	for _, item := range source.Evidence {
@@ -43,8 +43,8 @@ func Correct(source *receipt.Receipt, original Values, fresh Fresh) (*Correction
 			c.changed[item.ID] = item.Role
 		}
 	}
-	if c.bindings.Output == nil {
-		return nil, reason.OutputNotDerivable.Because("the output is no action's output, so a replay could not make it")
+	if problem := c.bindings.CheckOutput(); problem != nil {
+		return nil, problem
 	}
 	if problem := c.checkValues(); problem != nil {
 		return nil, problem
@@ -120,22 +120,22 @@ func (c *Correction) correctInput(action receipt.Action) (changes bool, problem 
 			input, cited[source.Evidence] = input.Replace(pointer, part), true
 		}
 	}
-	if c.Inputs[action.ID] = input; len(cited) > 0 {
-		c.Cited[action.ID] = slices.Sorted(maps.Keys(cited))
+	if c.inputs[action.ID] = input; len(cited) > 0 {
+		c.cited[action.ID] = slices.Sorted(maps.Keys(cited))
 	}
 	return changes, nil
 }
 
 func (c *Correction) takeStatedInput(action receipt.Action, stated canon.Value) (bool, *reason.Problem) {
-	if c.Inputs[action.ID] = stated; stated.Digest() == action.InputDigest {
+	if c.inputs[action.ID] = stated; stated.Digest() == action.InputDigest {
 		return false, nil
 	}
 	for _, id := range slices.Sorted(maps.Keys(c.changed)) {
 		if c.changed[id] == receipt.RoleInput {
-			c.Cited[action.ID] = append(c.Cited[action.ID], id)
+			c.cited[action.ID] = append(c.cited[action.ID], id)
 		}
 	}
-	if c.Cited[action.ID] == nil {
+	if c.cited[action.ID] == nil {
 		return false, reason.DataflowUndeclared.Because(
 			"action_inputs changes the input of %q, but no reading of role INPUT changed to account for it", action.ID)
 	}
@@ -148,7 +148,7 @@ func (c *Correction) listReplaced() *reason.Problem {
 		for _, source := range c.bindings.Uses[action.ID] {
 			bound[source.Evidence] = true
 		}
-		for _, id := range c.Cited[action.ID] {
+		for _, id := range c.cited[action.ID] {
 			cited[id] = true
 		}
 	}
@@ -158,7 +158,7 @@ func (c *Correction) listReplaced() *reason.Problem {
 		case !bound[item.ID] && len(c.fresh.Inputs) == 0:
 			return reason.DataflowUndeclared.Because("the reading of %q changed, but no action's uses names it", item.ID)
 		case role != receipt.RoleInput || cited[item.ID]:
-			c.Replaced = append(c.Replaced, item.ID)
+			c.replaced = append(c.replaced, item.ID)
 		}
 	}
 	return nil
@@ -166,16 +166,6 @@ func (c *Correction) listReplaced() *reason.Problem {
 
 // Before returns the decision's original output.
 func (c *Correction) Before() canon.Value { return c.original.FinalOutput(c.bindings) }
-
-// InputsDigest is the digest of all the actions' inputs, as one object keyed by action ID.
-func (c *Correction) InputsDigest() canon.Digest {
-	names := slices.Sorted(maps.Keys(c.Inputs))
-	inputs := make([]canon.Value, len(names))
-	for i, name := range names {
-		inputs[i] = c.Inputs[name]
-	}
-	return canon.ObjectOf(names, inputs).Digest()
-}
 
 // Invoke runs one action on an input.
 type Invoke func(action receipt.Action, input canon.Value) (canon.Value, error)
@@ -191,7 +181,7 @@ func (c *Correction) Run(invoke Invoke) (Values, error) {
 		if firstChanged != "" && !c.declared(action.ID) {
 			return Values{}, undeclaredFollower(action.ID, firstChanged)
 		}
-		input := c.Inputs[action.ID]
+		input := c.inputs[action.ID]
 		for pointer, source := range c.bindings.Uses[action.ID] {
 			if role, isChanged := c.changed[source.Evidence]; source.Action == "" && (!isChanged || role == receipt.RoleInput) {
 				continue

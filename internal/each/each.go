@@ -1,4 +1,4 @@
-// Package each has the three loops over slices that the standard library lacks.
+// Package each has the few loops that the standard library lacks: over slices, on every core, and in the background.
 package each
 
 import (

@@ -12,6 +12,9 @@ import (
 	"github.com/glassbox/glassbox/internal/canon"
 )
 
+// ErrDamaged says that the stored hashes are not those that a [Builder] gave.
+var ErrDamaged = errors.New("a stored Merkle hash is missing or damaged")
+
 // LeafHash returns the RFC 6962 hash of a leaf's bytes.
 func LeafHash(leaf []byte) canon.Digest { return canon.Digest(tlog.RecordHash(leaf)) }
 
@@ -101,7 +104,7 @@ func (p *Prover) read(indexes []int64) ([]tlog.Hash, error) {
 		position, level := storedAt(index)
 		stored := p.known[position]
 		if len(stored) != (bits.TrailingZeros64(^uint64(position))+1)*tlog.HashSize {
-			return nil, errors.New("a stored Merkle hash is missing or damaged")
+			return nil, ErrDamaged
 		}
 		hashes[i] = tlog.Hash(stored[level*tlog.HashSize:])
 	}

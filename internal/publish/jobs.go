@@ -8,16 +8,17 @@ import (
 	"github.com/glassbox/glassbox/internal/catalog"
 	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/outcome"
+	"github.com/glassbox/glassbox/internal/reason"
 	"github.com/glassbox/glassbox/internal/store"
 	"github.com/glassbox/glassbox/internal/system"
 )
 
 // Jobs takes sealed jobs through their two checkpoints: the replay receipt's Document, then the supersession's. It
 // returns how many decisions it superseded. A job whose own Document somebody has spoilt is handed back as blocked.
-func Jobs(ctx context.Context, sys *system.System, lease *store.Lease) (superseded int, err error) {
+func Jobs(ctx context.Context, sys *system.System, lease *store.Lease) (superseded int, blocked []reason.Problem, err error) {
 	jobs, err := sys.Store.SealedJobs(ctx, lease.Seqs())
 	if err != nil {
-		return 0, err
+		return 0, nil, err
 	}
 	var receiptSeqs []int64
 	for _, job := range jobs {
@@ -25,7 +26,7 @@ func Jobs(ctx context.Context, sys *system.System, lease *store.Lease) (supersed
 	}
 	receipts, err := sys.Store.Receipts(ctx, receiptSeqs)
 	if err != nil {
-		return 0, err
+		return 0, nil, err
 	}
 	p := jobPublisher{sys: sys, lease: lease, jobs: jobs}
 	err = p.checkpoint(ctx, store.Executed, effectReceipts, sys.Store.ReceiptsPublished, func(job store.SealedJob) []want {
@@ -33,7 +34,7 @@ func Jobs(ctx context.Context, sys *system.System, lease *store.Lease) (supersed
 		return []want{receiptWant(job.Seq, receipts[job.ReplaySeq]), receiptWant(job.Seq, receipts[job.SourceSeq])}
 	})
 	if err != nil {
-		return 0, err
+		return 0, nil, err
 	}
 	err = p.checkpoint(ctx, store.ReceiptPublished, effectSupersession, sys.Store.Supersede, func(job store.SealedJob) []want {
 		w := supersessionWant(job.SourceSeq, job.SupersessionID)
@@ -43,9 +44,9 @@ func Jobs(ctx context.Context, sys *system.System, lease *store.Lease) (supersed
 		return []want{w}
 	})
 	if err != nil {
-		return 0, err
+		return 0, nil, err
 	}
-	return len(p.jobs), nil
+	return len(p.jobs), p.blocked, nil
 }
 
 func supersessionWant(sourceSeq int64, id string) want {
@@ -69,9 +70,10 @@ func sealedSupersession(job store.SealedJob, source, replay store.Receipt) (*cat
 }
 
 type jobPublisher struct {
-	sys   *system.System
-	lease *store.Lease
-	jobs  []store.SealedJob // those still on their way
+	sys     *system.System
+	lease   *store.Lease
+	jobs    []store.SealedJob // those still on their way
+	blocked []reason.Problem
 }
 
 func (p *jobPublisher) leaseAt(stage store.Stage) *store.Lease {
@@ -103,6 +105,7 @@ func (p *jobPublisher) checkpoint(
 			if err := p.sys.HandBack(ctx, p.lease.Only(job.Seq), problem); err != nil {
 				return err
 			}
+			p.blocked = append(p.blocked, *problem)
 			p.jobs = slices.DeleteFunc(p.jobs, func(other store.SealedJob) bool { return other.Seq == job.Seq })
 		}
 	}

@@ -23,7 +23,6 @@ const (
 	ValuesUnavailable     Code = "VALUES_UNAVAILABLE"
 	ToolUnavailable       Code = "TOOL_UNAVAILABLE"
 	PlanNotAllow          Code = "PLAN_NOT_ALLOW"
-	PolicyNotApplicable   Code = "POLICY_NOT_APPLICABLE"
 )
 
 // Why a job is refused at the execution boundary.
@@ -92,7 +91,6 @@ var nextSteps = map[Code]string{
 	ValuesUnavailable:     "supply the values with `glassbox receipt import --values`, or " + writeOff,
 	ToolUnavailable:       "register that exact build with `glassbox tool add`" + again,
 	PlanNotAllow:          "see `glassbox replay dry-run`; restore what is missing, or " + writeOff,
-	PolicyNotApplicable:   "prepare the decision without --policy, or with a policy for its output kind",
 
 	SourceInvalid:     tampered,
 	SourceUntrusted:   "see `glassbox trust list`; if the recorder's key is rightly revoked, " + writeOff,

@@ -9,6 +9,7 @@ import (
 	"crypto/ed25519"
 	"crypto/rand"
 	"encoding/base64"
+	"encoding/hex"
 	"errors"
 	"strings"
 	"sync"
@@ -124,4 +125,11 @@ func ParsePublicKey(text string) (ed25519.PublicKey, error) {
 func decode(text string, size int) ([]byte, bool) {
 	data, err := base64.RawURLEncoding.Strict().DecodeString(text)
 	return data, err == nil && len(data) == size && len(text) == base64.RawURLEncoding.EncodedLen(size)
+}
+
+// RandomHex returns that many random bytes as hex, for the IDs that keep a receipt's own ID from being guessed.
+func RandomHex(size int) string {
+	random := make([]byte, size)
+	rand.Read(random) //nolint:errcheck // documented never to fail
+	return hex.EncodeToString(random)
 }

@@ -57,15 +57,18 @@ func (s *Store) CreateJobs(ctx context.Context, approvalSeq int64, batch Batch, 
 		}
 		all[queueRow](t, queueRowsQuery+` FOR UPDATE`, receiptSeqs) // two batches for one decision take turns here
 		findings, live, superseded := t.findings(receiptSeqs), t.liveJobs(receiptSeqs), t.superseded(receiptSeqs)
+		campaigns := setOf[int64](t, `SELECT campaign_seq FROM gb.batch_campaigns WHERE batch_seq = $1`, batch.Seq)
 		seqs, now := t.NextSeqs("gb.recovery_jobs", len(jobs)), t.Now()
 		var rows, links [][]any
 		var events []event
 		var running []int64
 		for i, job := range jobs {
-			settles := slices.DeleteFunc(findings[job.Seq], func(f Finding) bool {
+			// A job whose leaf is damaged settles nothing, but is made all the same, to be refused with its reason.
+			settles := slices.DeleteFunc(slices.Clone(findings[job.Seq]), func(f Finding) bool {
 				return !slices.Contains(job.FindingIDs, f.Judged.Is.ID(f.CampaignID, job.ID))
 			})
-			if live[job.Seq] == batch.Seq || len(settles) == 0 {
+			first := slices.IndexFunc(findings[job.Seq], func(f Finding) bool { return campaigns[f.CampaignSeq] })
+			if live[job.Seq] == batch.Seq || first < 0 {
 				continue // an earlier approval of this batch has it in hand
 			}
 			stage, problem := startOf(live[job.Seq] != 0, superseded[job.Seq])
@@ -73,7 +76,7 @@ func (s *Store) CreateJobs(ctx context.Context, approvalSeq int64, batch Batch, 
 				running = append(running, job.Seq)
 			}
 			rows = append(rows, []any{
-				seqs[i], approvalSeq, batch.Seq, job.Proof.Position, job.Seq, settles[0].CampaignSeq, now, stage,
+				seqs[i], approvalSeq, batch.Seq, job.Proof.Position, job.Seq, findings[job.Seq][first].CampaignSeq, now, stage,
 				problem.Code, problem.Detail, jsonText(job.Proof),
 			})
 			for _, finding := range settles {

@@ -32,6 +32,11 @@ type Agenda struct {
 	Pending bool
 }
 
+// Due reports whether anything can be done at once.
+func (a Agenda) Due() bool {
+	return a.Executions || a.Publications || a.Campaigns || a.Admissions || a.Documents
+}
+
 // Agenda is one read-only query, which is all that an idle worker asks of the database.
 func (s *Store) Agenda(ctx context.Context) (Agenda, error) {
 	return read(ctx, s, func(t *tx) Agenda {
@@ -45,7 +50,6 @@ func (s *Store) Agenda(ctx context.Context) (Agenda, error) {
 			EXISTS (SELECT 1 FROM gb.recovery_jobs WHERE `+jobsToExecute+` AND NOT blocked)
 			OR EXISTS (SELECT 1 FROM gb.recovery_jobs WHERE `+jobsToPublish+` AND NOT blocked)
 			OR EXISTS (SELECT 1 FROM gb.campaigns c WHERE `+campaignsToTend+` AND NOT blocked)`)
-		agenda.Pending = agenda.Pending || agenda.Admissions || agenda.Documents
 		return agenda
 	})
 }

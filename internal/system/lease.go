@@ -81,6 +81,9 @@ func SetbackOf(cause error, retries int64) *store.Setback {
 	if setback.Blocked {
 		setback.Wait = 10 * time.Minute
 	}
+	if problem.Code == reason.CrashLoop {
+		setback.Wait = 100 * 365 * 24 * time.Hour // parked: to try again unasked would kill another worker
+	}
 	return setback
 }
 

@@ -1,0 +1,59 @@
+package recovery
+
+import (
+	"context"
+	"errors"
+
+	"github.com/glassbox/glassbox/internal/approval"
+	"github.com/glassbox/glassbox/internal/each"
+	"github.com/glassbox/glassbox/internal/merkle"
+	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/system"
+)
+
+// CreateJobs makes the jobs of every approval that is ready for them, going on from wherever another process stopped.
+func CreateJobs(ctx context.Context, sys *system.System, progress system.Progress) error {
+	ready, err := sys.Store.ReadyApprovals(ctx)
+	for _, a := range ready {
+		err = errors.Join(err, createJobsOf(ctx, sys, a, progress))
+	}
+	return err
+}
+
+func createJobsOf(ctx context.Context, sys *system.System, a store.Approval, progress system.Progress) error {
+	batch, err := sys.Store.Batch(ctx, a.BatchID)
+	if err != nil {
+		return err
+	}
+	for from, size := a.NextPlace, batch.Document.Is.Size; from < size; from += store.PageSize {
+		items, err := sys.Store.Items(ctx, batch.Seq, from, store.PageSize)
+		if err != nil {
+			return err
+		}
+		prover := sys.Store.BatchProver(ctx, batch)
+		for _, item := range items {
+			prover.Offer(item.Place, item.Hashes)
+		}
+		jobs := each.InParallel(items, newJob)
+		for i, item := range items {
+			// A damaged tree gives a proof that proves nothing, and the worker refuses that job with its reason.
+			if jobs[i].Proof, err = prover.Prove(item.Place); err != nil && !errors.Is(err, merkle.ErrDamaged) {
+				return err
+			}
+		}
+		// If another process got to this page first, it is ahead, and a worker finishes whatever it leaves.
+		if made, err := sys.Store.CreateJobs(ctx, a.Seq, batch, from, jobs); err != nil || !made {
+			return err
+		}
+		progress.Report(int(from)+len(items), int(size))
+	}
+	return nil
+}
+
+func newJob(item store.Item) store.NewJob {
+	job := store.NewJob{Ref: item.Ref}
+	if leaf, err := approval.ParseLeaf(item.Leaf.Bytes()); err == nil {
+		job.FindingIDs = leaf.FindingIDs
+	}
+	return job
+}

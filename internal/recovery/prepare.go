@@ -1,0 +1,255 @@
+// Package recovery is the people's side of a recovery: prepare a batch from corrections, review it, approve or revoke
+// it, write off what cannot be replayed, and read the results. It runs no tool; package worker does.
+package recovery
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"github.com/glassbox/glassbox/internal/approval"
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/diff"
+	"github.com/glassbox/glassbox/internal/each"
+	"github.com/glassbox/glassbox/internal/fault"
+	"github.com/glassbox/glassbox/internal/merkle"
+	"github.com/glassbox/glassbox/internal/reason"
+	"github.com/glassbox/glassbox/internal/receipt"
+	"github.com/glassbox/glassbox/internal/signing"
+	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/system"
+	"github.com/glassbox/glassbox/internal/trust"
+	"github.com/glassbox/glassbox/internal/vault"
+)
+
+// PrepareOptions are the choices that go into a batch.
+type PrepareOptions struct {
+	Authority string // who vouches for the readings
+	PolicyID  string // a trusted semantic policy, or "" for exact equality
+	Progress  system.Progress
+}
+
+// Prepared is a new batch. [Skips] lists what it left out.
+type Prepared struct {
+	BatchID  string                `json:"batch_id"`
+	Prepared int64                 `json:"prepared"`
+	LeftOut  map[reason.Code]int64 `json:"left_out"`
+	// OtherKind counts decisions that will be compared exactly, because the policy is for another kind of output.
+	OtherKind int64 `json:"policy_not_applicable,omitzero"`
+}
+
+// preparer builds one batch, a page at a time.
+type preparer struct {
+	sys      *system.System
+	options  PrepareOptions
+	now      time.Time
+	key      signing.Key
+	policies trust.Policies
+	policy   *diff.Policy
+	images   sync.Map // whether each image is in good order here
+
+	draft           int64
+	leaves, skipped merkle.Builder
+	campaigns       map[int64]bool
+	bad             BadLines
+	result          Prepared
+}
+
+// Prepare turns a corrections file into a batch. If any line is bad it makes none, and the error is a [*BadLines].
+func Prepare(ctx context.Context, sys *system.System, file io.Reader, options PrepareOptions) (Prepared, error) {
+	p, err := newPreparer(ctx, sys, options)
+	if err != nil {
+		return Prepared{}, err
+	}
+	lines, err := newSpool(ctx, sys.Home)
+	if err != nil {
+		return Prepared{}, err
+	}
+	defer lines.remove()
+	if err := p.readFile(ctx, file, lines); err != nil {
+		return Prepared{}, err
+	}
+	total, err := lines.decisions(ctx)
+	if err != nil {
+		return Prepared{}, err
+	}
+	if total == 0 && p.bad.Count == 0 {
+		return Prepared{}, fault.BadInputf("the corrections file has no rows").Next("start from `glassbox queue --format csv`")
+	}
+	return p.build(ctx, total, lines.page)
+}
+
+func newPreparer(ctx context.Context, sys *system.System, options PrepareOptions) (p *preparer, err error) {
+	name := options.Authority
+	if strings.TrimSpace(name) == "" || len(name) > 256 || !store.Storable(name) || strings.ContainsFunc(name, unicode.IsControl) {
+		return nil, fault.BadInputf("the authority must be one line of at most 256 bytes").
+			Next("name the team or system that vouches for the readings, as in --authority data-platform")
+	}
+	p = &preparer{sys: sys, options: options, campaigns: map[int64]bool{}, result: Prepared{LeftOut: map[reason.Code]int64{}}}
+	if p.policy, err = sys.Home.SemanticPolicy(options.PolicyID); err != nil {
+		return nil, err
+	}
+	if p.policies, err = sys.Home.Trust(); err != nil {
+		return nil, err
+	}
+	if p.now, err = sys.Store.Now(ctx); err != nil {
+		return nil, err
+	}
+	if p.key, err = sys.Signer(trust.Preparer, p.now); err != nil {
+		return nil, err
+	}
+	// A job whose approval has lapsed must not keep its decision out of this batch, whether or not a worker has run.
+	_, err = sys.Store.RefuseLapsed(ctx)
+	return p, err
+}
+
+// build makes the batch from pages of corrections, which come in rising order of receipt.
+func (p *preparer) build(
+	ctx context.Context, total int, pageAfter func(context.Context, int64) ([]correction, error),
+) (_ Prepared, err error) {
+	if p.draft, err = p.sys.Store.NewDraft(ctx); err != nil {
+		return Prepared{}, err
+	}
+	defer func() { err = errors.Join(err, p.sys.Store.DiscardDrafts(context.WithoutCancel(ctx), p.draft)) }()
+	var writing each.Background
+	defer writing.Wait() //nolint:errcheck // only on the way out with another error
+	for after, done := int64(0), 0; !p.bad.hopeless(); {
+		page, err := pageAfter(ctx, after)
+		if err != nil {
+			return Prepared{}, err
+		}
+		if len(page) == 0 {
+			break
+		}
+		drafts, err := p.draftPage(ctx, page)
+		if err != nil {
+			return Prepared{}, err
+		}
+		if write := p.collect(drafts); p.bad.Count == 0 {
+			if err := writing.Next(func() error { return write(ctx) }); err != nil {
+				return Prepared{}, err
+			}
+		}
+		after, done = page[len(page)-1].receiptSeq, done+len(page)
+		p.options.Progress.Report(done, total)
+	}
+	if err := errors.Join(writing.Wait(), p.bad.asError()); err != nil {
+		return Prepared{}, err
+	}
+	return p.seal(ctx)
+}
+
+// pageFacts is what the store and the vault know about one page of decisions.
+type pageFacts struct {
+	values    *vault.Fetched
+	inventory store.Inventory
+	changes   map[string][]store.Change
+}
+
+func (p *preparer) draftPage(ctx context.Context, page []correction) ([]*draft, error) {
+	cases, err := p.sys.Store.Cases(ctx, each.Map(page, func(c correction) int64 { return c.receiptSeq }))
+	if err != nil {
+		return nil, err
+	}
+	drafts := each.InParallel(cases, p.open)
+	var sources []*receipt.Receipt
+	var entities []string
+	for i, d := range drafts {
+		if d.correction = page[i]; d.source != nil {
+			sources, entities = append(sources, d.source.Payload()), append(entities, d.source.Payload().Entities()...)
+		}
+	}
+	var facts pageFacts
+	if facts.values, err = p.sys.Vault.Fetch(ctx, each.Map(cases, func(c store.Case) string { return c.ID })...); err != nil {
+		return nil, err
+	}
+	if facts.inventory, err = p.sys.Store.Inventory(ctx, sources...); err != nil {
+		return nil, err
+	}
+	if facts.changes, err = p.sys.Store.ChangesOn(ctx, entities); err != nil {
+		return nil, err
+	}
+	for _, err := range each.InParallel(drafts, func(d *draft) error { return p.fill(ctx, d, &facts) }) {
+		if err != nil {
+			return nil, err
+		}
+	}
+	return drafts, nil
+}
+
+// collect adds a page's drafts to the batch's trees, and returns the function that stores them.
+func (p *preparer) collect(drafts []*draft) func(context.Context) error {
+	var items []store.Item
+	var skips []store.Skip
+	var readings []vault.Record
+	for _, d := range drafts {
+		p.bad.add(d.errors...)
+		if d.problem != nil {
+			skip := store.Skip{Place: p.skipped.Size(), Ref: d.Ref, Problem: *d.problem}
+			p.skipped.Append(merkle.LeafHash([]byte(d.ID + " " + d.problem.Error())))
+			skips = append(skips, skip)
+			p.result.LeftOut[d.problem.Code]++
+			continue
+		}
+		d.item.Place = p.leaves.Size()
+		d.item.Hashes = p.leaves.Append(d.leafHash)
+		items, readings = append(items, d.item), append(readings, d.readings)
+		for _, finding := range d.Findings {
+			p.campaigns[finding.CampaignSeq] = true
+		}
+		if d.policyID != p.policy.ID {
+			p.result.OtherKind++
+		}
+	}
+	return func(ctx context.Context) error {
+		if err := p.sys.Vault.Put(ctx, readings...); err != nil {
+			return err
+		}
+		return p.sys.Store.AddToDraft(ctx, p.draft, items, skips)
+	}
+}
+
+func (p *preparer) seal(ctx context.Context) (Prepared, error) {
+	batch, err := p.sys.Store.SealBatch(ctx, p.draft, approval.Batch{
+		Authority: p.options.Authority, SemanticPolicyID: p.policy.ID,
+		Root: p.leaves.Root(), Size: p.leaves.Size(), SkippedRoot: p.skipped.Root(), Skipped: p.skipped.Size(),
+	}, slices.Sorted(maps.Keys(p.campaigns)))
+	for from, more := int64(0), true; more && err == nil; from += store.PageSize {
+		more, err = p.sys.Store.ShowPrepared(ctx, batch, from, stateAfterSkip)
+	}
+	p.result.BatchID, p.result.Prepared = batch.ID, p.leaves.Size()
+	return p.result, err
+}
+
+// stateAfterSkip is how a decision shows in the queue once it was left out for a reason; "" leaves it as it is.
+func stateAfterSkip(code reason.Code) store.State {
+	switch code {
+	case reason.NotQuarantined, reason.AlreadyInProgress:
+		return ""
+	case reason.EvidenceNotReobserved, reason.ChangeOngoing, reason.BindingBroken, reason.DataflowUndeclared:
+		return store.NeedsCorrection
+	default:
+		return store.NotReplayable
+	}
+}
+
+// Skips calls visit for each decision that a batch left out.
+func Skips(ctx context.Context, sys *system.System, batchRef string, visit func(store.Skip) error) error {
+	batch, err := sys.Store.Batch(ctx, batchRef)
+	for from := int64(0); err == nil && from < batch.Document.Is.Skipped; from += store.PageSize {
+		var page []store.Skip
+		page, err = sys.Store.Skips(ctx, batch.Seq, from, store.PageSize)
+		for i := 0; i < len(page) && err == nil; i++ {
+			err = visit(page[i])
+		}
+	}
+	return err
+}
+
+func (p *preparer) nowText() canon.Time { return canon.At(p.now) }

@@ -1,0 +1,195 @@
+package recovery
+
+import (
+	"context"
+	"errors"
+
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/diff"
+	"github.com/glassbox/glassbox/internal/each"
+	"github.com/glassbox/glassbox/internal/reason"
+	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/system"
+	"github.com/glassbox/glassbox/internal/textfile"
+	"github.com/glassbox/glassbox/internal/vault"
+)
+
+// What a decision's stage is called while it has no job.
+const (
+	AwaitingApproval store.Stage = "AWAITING_APPROVAL"
+	AwaitingJob      store.Stage = "APPROVED"
+)
+
+// Result is where one decision of a batch stands, and what its replay found.
+type Result struct {
+	store.Ref       `json:",embed"`
+	Stage           store.Stage   `json:"stage"`
+	Reason          *reason.Code  `json:"reason"`
+	Detail          string        `json:"detail,omitzero"`
+	Next            string        `json:"next,omitzero"`
+	ReplayReceiptID *string       `json:"replay_receipt_id"`
+	SupersessionID  string        `json:"supersession_id,omitzero"`
+	ClosureID       string        `json:"closure_id,omitzero"`
+	Verdict         *diff.Verdict `json:"verdict"`
+	ChangedPaths    []string      `json:"changed_paths,omitempty"`
+	Lease           *store.Task   `json:"lease,omitzero"` // only while the job is unfinished
+	Attempts        int64         `json:"attempts"`
+	Writes          []store.Write `json:"writes,omitempty"`
+	Before          canon.Value   `json:"before,omitzero"`
+	After           canon.Value   `json:"after,omitzero"`
+	ValuesForgotten bool          `json:"values_forgotten,omitzero"`
+}
+
+// Results returns a page of a batch's decisions, from a place on.
+func Results(ctx context.Context, sys *system.System, batch store.Batch, from int64, limit int, withValues bool) ([]Result, error) {
+	jobs, err := sys.Store.BatchJobs(ctx, batch, from, limit)
+	if err != nil {
+		return nil, err
+	}
+	writes, err := sys.Store.JobWrites(ctx, each.Map(jobs, func(j store.JobState) int64 { return j.Seq }))
+	if err != nil {
+		return nil, err
+	}
+	approvals, err := Approvals(ctx, sys, batch)
+	if err != nil {
+		return nil, err
+	}
+	results := each.Map(jobs, func(job store.JobState) Result {
+		if job.Stage == "" {
+			job.Stage, job.Task.Reason = withoutJob(approvals)
+		}
+		result := ResultOf(job)
+		result.Writes = writes[job.Seq]
+		return result
+	})
+	if withValues {
+		err = addOutputs(ctx, sys, jobs, results)
+	}
+	return results, err
+}
+
+func withoutJob(approvals []Approval) (store.Stage, reason.Code) {
+	if len(approvals) > 0 {
+		switch approvals[len(approvals)-1].State {
+		case Approved:
+			return AwaitingJob, ""
+		case Expired:
+			return AwaitingApproval, reason.ApprovalExpired
+		case Revoked:
+			return AwaitingApproval, reason.ApprovalRevoked
+		case Invalid:
+			return AwaitingApproval, reason.ApprovalInvalid
+		case Pending:
+		}
+	}
+	return AwaitingApproval, ""
+}
+
+// ResultOf describes one job.
+func ResultOf(job store.JobState) Result {
+	result := Result{
+		Ref: job.Source, Stage: job.Stage, SupersessionID: job.SupersessionID, ClosureID: job.ClosureID,
+		ChangedPaths: job.Paths.Is, Attempts: job.Task.Attempts,
+	}
+	if code := job.Task.Reason; code != "" {
+		result.Reason, result.Detail, result.Next = &code, job.Task.Detail, code.NextStep()
+	}
+	if job.ReplayReceiptID != "" {
+		result.ReplayReceiptID, result.Verdict = &job.ReplayReceiptID, &job.Verdict
+	}
+	if job.Stage == store.Authorized || job.Stage == store.Executed || job.Stage == store.ReceiptPublished {
+		result.Lease = &job.Task
+	}
+	return result
+}
+
+func addOutputs(ctx context.Context, sys *system.System, jobs []store.JobState, results []Result) error {
+	var seqs []int64
+	places := make([]int, len(jobs))
+	for i, job := range jobs {
+		seqs, places[i] = append(seqs, job.Source.Seq, job.ReplaySeq), i
+	}
+	raw, err := fetchValues(ctx, sys, seqs, nil)
+	if err != nil {
+		return err
+	}
+	return unlessAbsent(each.InParallel(places, func(i int) error {
+		before, bindings, err := raw.of(jobs[i].Source.Seq)
+		results[i].Before, results[i].ValuesForgotten = before.FinalOutput(bindings), errors.Is(err, vault.ErrAbsent)
+		if err != nil || jobs[i].ReplaySeq == 0 {
+			return err
+		}
+		after, _, err := raw.of(jobs[i].ReplaySeq)
+		results[i].After = after.Output
+		return err
+	})...)
+}
+
+// EachResult calls visit for every decision of a batch.
+func EachResult(ctx context.Context, sys *system.System, batch store.Batch, withValues bool, visit func(Result) error) (err error) {
+	for from := int64(0); err == nil && from < batch.Document.Is.Size; from += store.PageSize {
+		var page []Result
+		page, err = Results(ctx, sys, batch, from, store.PageSize, withValues)
+		for i := 0; i < len(page) && err == nil; i++ {
+			err = visit(page[i])
+		}
+	}
+	return err
+}
+
+// Tally sums results up.
+type Tally struct {
+	Stages   map[store.Stage]int64  `json:"stages"`
+	Verdicts map[diff.Verdict]int64 `json:"verdicts"`
+	Reasons  map[reason.Code]int64  `json:"reasons"`
+	Paths    map[string]int64       `json:"changed_paths"` // the first thousand that were met
+}
+
+// NewTally returns an empty tally.
+func NewTally() *Tally {
+	return &Tally{map[store.Stage]int64{}, map[diff.Verdict]int64{}, map[reason.Code]int64{}, map[string]int64{}}
+}
+
+// Add counts one result.
+func (t *Tally) Add(result Result) {
+	t.Stages[result.Stage]++
+	if result.Verdict != nil {
+		t.Verdicts[*result.Verdict]++
+	}
+	if result.Reason != nil {
+		t.Reasons[*result.Reason]++
+	}
+	for _, path := range result.ChangedPaths {
+		if len(t.Paths) < 1000 || t.Paths[path] > 0 {
+			t.Paths[path]++
+		}
+	}
+}
+
+// WriteCSV writes a batch's results for a spreadsheet. Values are written as JSON.
+func WriteCSV(ctx context.Context, sys *system.System, batch store.Batch, withValues bool, out *textfile.CSVWriter) error {
+	header := []string{"run_id", "receipt_id", "replay_receipt_id", "stage", "reason", "verdict", "changed_paths", "before", "after"}
+	if !withValues {
+		header = header[:len(header)-2]
+	}
+	out.Write(header...)
+	err := EachResult(ctx, sys, batch, withValues, func(r Result) error {
+		paths := ""
+		if len(r.ChangedPaths) > 0 {
+			paths = canon.List(r.ChangedPaths)
+		}
+		out.Write([]string{
+			r.RunID, r.ID, orEmpty(r.ReplayReceiptID), string(r.Stage), orEmpty(r.Reason), orEmpty(r.Verdict), paths,
+			string(r.Before.JSON()), string(r.After.JSON()),
+		}[:len(header)]...)
+		return nil
+	})
+	return errors.Join(err, out.Flush())
+}
+
+func orEmpty[T ~string](text *T) string {
+	if text == nil {
+		return ""
+	}
+	return string(*text)
+}

@@ -1,0 +1,165 @@
+package recovery
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/glassbox/glassbox/internal/approval"
+	"github.com/glassbox/glassbox/internal/each"
+	"github.com/glassbox/glassbox/internal/impact"
+	"github.com/glassbox/glassbox/internal/merkle"
+	"github.com/glassbox/glassbox/internal/reason"
+	"github.com/glassbox/glassbox/internal/replay"
+	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/system"
+)
+
+// Review is what a person needs to know before approving a batch. It is worked out from the very leaves that the
+// approval's root covers, so what is shown is what is signed.
+type Review struct {
+	BatchID          string          `json:"batch_id"`
+	CreatedAt        time.Time       `json:"created_at"`
+	Authority        string          `json:"authority"`
+	SemanticPolicyID string          `json:"semantic_policy_id"`
+	Prepared         int64           `json:"prepared"`
+	Corrected        int64           `json:"corrected"` // CORRECTED bundles
+	Pinned           int64           `json:"pinned"`    // PINNED bundles, which revalidate
+	Actions          int64           `json:"actions"`   // sandbox runs
+	StatedInputs     int64           `json:"stated_inputs"`
+	Tools            []ToolUse       `json:"tools"`
+	Evidence         []EvidenceUse   `json:"evidence"`
+	LeftOut          []LeftOut       `json:"left_out"`
+	Campaigns        []BatchCampaign `json:"campaigns"`
+	Approvals        []Approval      `json:"approvals"`
+}
+
+// ToolUse is one image, and how often it will run.
+type ToolUse struct {
+	approval.Tool `json:",embed"`
+	Runs          int64 `json:"runs"`
+}
+
+// EvidenceUse is one piece of evidence, and in how many decisions it is read afresh and differs.
+type EvidenceUse struct {
+	EvidenceID string `json:"evidence_id"`
+	Dataset    string `json:"dataset"`
+	Field      string `json:"field,omitzero"`
+	Readings   int64  `json:"readings"`
+	Changed    int64  `json:"changed"`
+}
+
+// LeftOut is one reason for leaving decisions out, with its first case.
+type LeftOut struct {
+	Reason  reason.Code `json:"reason"`
+	Count   int64       `json:"count"`
+	Example store.Skip  `json:"example"`
+	Next    string      `json:"next"`
+}
+
+// BatchCampaign is a campaign whose findings the batch would settle.
+type BatchCampaign struct {
+	ID        string        `json:"campaign_id"`
+	Change    impact.Change `json:"change"`
+	Completed bool          `json:"completed"`
+}
+
+// evidenceRows bounds the table when every decision names its evidence differently; the rest are summed in one row.
+const evidenceRows = 200
+
+// ReviewBatch sums a batch up, and refuses one whose stored contents are not those that its ID names.
+func ReviewBatch(ctx context.Context, sys *system.System, batchRef string, progress system.Progress) (*Review, error) {
+	batch, err := sys.Store.Batch(ctx, batchRef)
+	if err != nil {
+		return nil, err
+	}
+	document := batch.Document.Is
+	r := &Review{
+		BatchID: batch.ID, CreatedAt: batch.CreatedAt, Authority: document.Authority,
+		SemanticPolicyID: document.SemanticPolicyID, Prepared: document.Size,
+	}
+	var tree merkle.Builder
+	for from := int64(0); from < document.Size; from += store.PageSize {
+		items, err := openItems(ctx, sys, batch, from, store.PageSize)
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range items {
+			tree.Append(item.leafHash)
+			r.add(item)
+		}
+		progress.Report(int(tree.Size()), int(document.Size))
+	}
+	if document.ID() != batch.ID || tree.Size() != document.Size || tree.Root() != document.Root {
+		return nil, errBatchChanged(batch)
+	}
+	if r.LeftOut, err = Reasons(ctx, sys, batch.ID); err != nil {
+		return nil, err
+	}
+	campaigns, err := sys.Store.BatchCampaigns(ctx, batch.Seq)
+	if err != nil {
+		return nil, err
+	}
+	r.Campaigns = each.Map(campaigns, func(c store.Campaign) BatchCampaign {
+		return BatchCampaign{c.ID, c.Change.Current(), !c.CompletedAt.IsZero()}
+	})
+	r.Approvals, err = Approvals(ctx, sys, batch)
+	return r, err
+}
+
+// Approvals returns a batch's approvals as they stand, oldest first.
+func Approvals(ctx context.Context, sys *system.System, batch store.Batch) ([]Approval, error) {
+	d, err := openDesk(ctx, sys)
+	if err != nil {
+		return nil, err
+	}
+	return d.approvals(ctx, batch)
+}
+
+func (r *Review) add(item openItem) {
+	bundle := item.bundle.Payload()
+	if bundle.Mode == replay.Corrected {
+		r.Corrected++
+	} else {
+		r.Pinned++
+	}
+	r.StatedInputs += int64(len(item.leaf.StatedInputs))
+	for _, action := range bundle.Recipe.Actions {
+		r.Actions++
+		for _, tool := range item.leaf.Tools {
+			if tool.ID == action.ToolID {
+				row(&r.Tools, ToolUse{Tool: tool}, func(use ToolUse) bool { return use.Tool == tool }).Runs++
+			}
+		}
+	}
+	for _, reading := range item.readings() {
+		kind := EvidenceUse{EvidenceID: reading.EvidenceID, Dataset: reading.Dataset, Field: reading.Field}
+		same := func(use EvidenceUse) bool { use.Readings, use.Changed = 0, 0; return use == kind }
+		if len(r.Evidence) >= evidenceRows && !slices.ContainsFunc(r.Evidence, same) {
+			kind = EvidenceUse{EvidenceID: "(others)"}
+		}
+		use := row(&r.Evidence, kind, same)
+		if use.Readings++; reading.Changed {
+			use.Changed++
+		}
+	}
+}
+
+// row finds a table's row, adding it first if need be.
+func row[T any](table *[]T, fresh T, is func(T) bool) *T {
+	i := slices.IndexFunc(*table, is)
+	if i < 0 {
+		i, *table = len(*table), append(*table, fresh)
+	}
+	return &(*table)[i]
+}
+
+// Reasons sums up why a batch left decisions out.
+func Reasons(ctx context.Context, sys *system.System, batchRef string) (reasons []LeftOut, err error) {
+	err = Skips(ctx, sys, batchRef, func(skip store.Skip) error {
+		first := LeftOut{Reason: skip.Code, Example: skip, Next: skip.Code.NextStep()}
+		row(&reasons, first, func(l LeftOut) bool { return l.Reason == skip.Code }).Count++
+		return nil
+	})
+	return reasons, err
+}

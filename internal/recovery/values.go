@@ -1,0 +1,54 @@
+package recovery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/glassbox/glassbox/internal/dataflow"
+	"github.com/glassbox/glassbox/internal/receipt"
+	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/system"
+	"github.com/glassbox/glassbox/internal/vault"
+)
+
+// rawValues is a page of receipts with their vault records, for the few commands that are asked for values.
+type rawValues struct {
+	receipts map[int64]store.Receipt
+	vault    *vault.Fetched
+}
+
+func fetchValues(ctx context.Context, sys *system.System, receiptSeqs []int64, moreKeys []string) (raw rawValues, err error) {
+	if raw.receipts, err = sys.Store.Receipts(ctx, receiptSeqs); err != nil {
+		return raw, err
+	}
+	for _, r := range raw.receipts {
+		moreKeys = append(moreKeys, r.ID)
+	}
+	raw.vault, err = sys.Vault.Fetch(ctx, moreKeys...)
+	return raw, err
+}
+
+// of returns a receipt's values, once the receipt has verified and they match it.
+func (raw rawValues) of(receiptSeq int64) (dataflow.Values, dataflow.Bindings, error) {
+	stored := raw.receipts[receiptSeq]
+	verified, err := receipt.Format.Open(stored.Document.Bytes())
+	if err != nil || verified.ID() != stored.ID {
+		return dataflow.Values{}, dataflow.Bindings{}, fmt.Errorf("the stored receipt %s does not verify", stored.ID)
+	}
+	values, err := raw.vault.Values(stored.ID, verified.Payload())
+	if err != nil {
+		err = fmt.Errorf("the values of %q: %w", stored.RunID, err)
+	}
+	return values, dataflow.BindingsOf(verified.Payload()), err
+}
+
+// unlessAbsent returns the first error other than values having been forgotten, which is no fault.
+func unlessAbsent(errs ...error) error {
+	for _, err := range errs {
+		if err != nil && !errors.Is(err, vault.ErrAbsent) {
+			return err
+		}
+	}
+	return nil
+}

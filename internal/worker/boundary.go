@@ -1,0 +1,123 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/glassbox/glassbox/internal/approval"
+	"github.com/glassbox/glassbox/internal/dataflow"
+	"github.com/glassbox/glassbox/internal/diff"
+	"github.com/glassbox/glassbox/internal/fault"
+	"github.com/glassbox/glassbox/internal/reason"
+	"github.com/glassbox/glassbox/internal/signing"
+	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/trust"
+	"github.com/glassbox/glassbox/internal/vault"
+)
+
+// ending is the error that ends a job. Every other error is an outage, after which the job is tried again.
+type ending store.Ending
+
+func (e ending) Error() string { return e.Problem.Error() }
+
+func refuse(problem *reason.Problem) error { return ending{store.Refused, *problem} }
+func fail(problem *reason.Problem) error   { return ending{store.Failed, *problem} }
+
+// clearance is a job that has passed the execution boundary. Only admit makes one, and only it reaches a sandbox.
+type clearance struct {
+	*approval.Authorization
+	job        store.Job
+	correction *dataflow.Correction
+	policy     *diff.Policy
+	key        signing.Key
+	clock      func() time.Time // the database's
+}
+
+// admit is the execution boundary. It takes nothing from earlier checks: trust, time, revocations, findings, the
+// inventory and the values are all read afresh for this one job.
+func (r *round) admit(ctx context.Context, claim store.Claim, job store.Job) (*clearance, error) {
+	policies, err := r.sys.Home.Trust()
+	if err != nil {
+		return nil, err
+	}
+	boundary, err := r.sys.Store.Boundary(ctx, claim)
+	if err != nil {
+		return nil, err
+	}
+	read := time.Now()
+	c := &clearance{job: job, clock: func() time.Time { return boundary.Now.Add(time.Since(read)) }}
+	if c.key, err = r.sys.Signer(trust.Worker, boundary.Now); err != nil {
+		return nil, err
+	}
+	if boundary.Lapsed != nil {
+		return nil, refuse(boundary.Lapsed)
+	}
+	var problem *reason.Problem
+	if c.Authorization, problem = approval.Authorize(approval.Claim{
+		Source: job.Source.Document.Bytes(), Bundle: job.Bundle.Bytes(), Plan: job.Plan.Bytes(), Leaf: job.Leaf.Bytes(),
+		Proof: job.Proof.Is, Approval: r.approvals[job.ApprovalSeq],
+	}, policies, trust.Admission, boundary.Now); problem != nil {
+		return nil, refuse(problem)
+	}
+	if c.Source().ID() != job.Source.ID {
+		return nil, refuse(reason.SourceInvalid.Because("another receipt is stored under this ID"))
+	}
+	if !slices.Equal(store.FindingIDs(job.Source.ID, boundary.Findings), c.Leaf().FindingIDs) {
+		return nil, refuse(reason.FindingsChanged.Because("another change has hit the decision since it was prepared"))
+	}
+	if err := r.checkInventory(ctx, c); err != nil {
+		return nil, err
+	}
+	if c.policy, err = r.sys.Home.SemanticPolicy(c.Leaf().SemanticPolicyID); err != nil {
+		return nil, refuse(reason.PolicyUntrusted.Because("%v", err))
+	}
+	return c, r.loadValues(ctx, c)
+}
+
+func (r *round) checkInventory(ctx context.Context, c *clearance) error {
+	source := c.Source().Payload()
+	inventory, err := r.sys.Store.Inventory(ctx, source)
+	if err != nil {
+		return err
+	}
+	if problem := c.CheckFresh(inventory.Inventory); problem != nil {
+		return refuse(problem)
+	}
+	for _, pin := range source.Tools {
+		approved, _ := c.Leaf().Image(pin.ID)
+		if tool, ok := inventory.Tool(pin); !ok || tool.Image != approved {
+			return refuse(reason.ToolChanged.Because("%q is now registered with another image, sandbox or limits than were approved", pin.ID))
+		}
+	}
+	return nil
+}
+
+func (r *round) loadValues(ctx context.Context, c *clearance) error {
+	fetched, err := r.sys.Vault.Fetch(ctx, c.Source().ID(), vault.FreshKey(c.Leaf().Hash()))
+	if err != nil {
+		return reason.VaultUnavailable.Outage(err)
+	}
+	original, originalErr := fetched.Values(c.Source().ID(), c.Source().Payload())
+	fresh, freshErr := fetched.Fresh(c.Leaf())
+	for _, err := range []error{originalErr, freshErr} {
+		switch {
+		case err == nil:
+		case fault.FamilyOf(err) == fault.Unavailable:
+			return reason.VaultUnavailable.Outage(err)
+		case errors.Is(err, vault.ErrAbsent):
+			return refuse(reason.ValuesUnavailable.Because("%v", err))
+		default:
+			return refuse(reason.ValuesMismatch.Because("%v", err))
+		}
+	}
+	var problem *reason.Problem
+	if c.correction, problem = dataflow.Correct(c.Source().Payload(), original, fresh); problem == nil {
+		problem = c.correction.CheckBundle(c.Bundle().Payload())
+	}
+	if problem != nil {
+		return refuse(problem)
+	}
+	return nil
+}

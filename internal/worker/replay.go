@@ -1,0 +1,122 @@
+package worker
+
+import (
+	"context"
+	"errors"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/glassbox/glassbox/internal/attest"
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/dataflow"
+	"github.com/glassbox/glassbox/internal/diff"
+	"github.com/glassbox/glassbox/internal/outcome"
+	"github.com/glassbox/glassbox/internal/reason"
+	"github.com/glassbox/glassbox/internal/receipt"
+	"github.com/glassbox/glassbox/internal/sandbox"
+	"github.com/glassbox/glassbox/internal/signing"
+	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/vault"
+)
+
+// replayed is one job's execution, signed and ready to be sealed.
+type replayed struct {
+	execution *store.Execution
+	values    vault.Record
+}
+
+// run is one execution under way.
+type run struct {
+	*clearance
+	record       outcome.Execution
+	attestations []jsontext.Value
+}
+
+func (r *round) replay(ctx context.Context, claim store.Claim, job store.Job) (*replayed, error) {
+	if problem := crashLoop(claim); problem != nil {
+		return nil, fail(problem)
+	}
+	cleared, err := r.admit(ctx, claim, job)
+	if err != nil {
+		return nil, err
+	}
+	x := &run{clearance: cleared, record: outcome.Execution{
+		ApprovalID: cleared.Approval().ID(), BundleID: cleared.Bundle().ID(), PlanID: cleared.Plan().ID,
+		SourceReceiptID: cleared.Source().ID(), StartedAt: canon.At(cleared.clock()),
+	}}
+	var invokeErr error
+	after, err := x.correction.Run(func(action receipt.Action, input canon.Value) (output canon.Value, _ error) {
+		output, invokeErr = r.invoke(ctx, x, action, input)
+		return output, invokeErr
+	})
+	if problem, ok := errors.AsType[*reason.Problem](err); ok && invokeErr == nil {
+		return nil, fail(problem)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return x.sign(after)
+}
+
+// invoke runs the next action in a fresh sandbox, and signs the host's attestation of it.
+func (r *round) invoke(ctx context.Context, x *run, action receipt.Action, input canon.Value) (canon.Value, error) {
+	image, _ := x.Leaf().Image(action.ToolID)
+	started := x.clock()
+	result, err := r.sys.Tools.Invoke(ctx, image, input)
+	if err != nil {
+		return canon.Value{}, explainSandbox(ctx, action, err)
+	}
+	attestation := result.Attestation
+	attestation.BundleID, attestation.ActionID = x.record.BundleID, action.ID
+	attestation.StartedAt, attestation.EndedAt = canon.At(started), canon.At(x.clock())
+	signed, err := attest.Format.Seal(attestation, x.key)
+	if err != nil {
+		return canon.Value{}, err
+	}
+	x.record.Actions = append(x.record.Actions, outcome.ActionRun{
+		ActionID: action.ID, AttestationID: signed.ID(), InputDigest: attestation.InputDigest, OutputDigest: attestation.OutputDigest,
+		BundleInputDigest: x.Bundle().Payload().Recipe.Actions[len(x.attestations)].InputDigest,
+	})
+	x.attestations = append(x.attestations, signed.Bytes())
+	return result.Output, nil
+}
+
+func explainSandbox(ctx context.Context, action receipt.Action, err error) error {
+	failure, failed := errors.AsType[*sandbox.Failure](err)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case !failed:
+		return reason.SandboxUnavailable.Outage(err)
+	}
+	problem := reason.Code(failure.Code).Because("action %q (%s): %s", action.ID, action.ToolID, failure.Detail)
+	if problem.Code == reason.ImageMismatch {
+		return refuse(problem)
+	}
+	return fail(problem)
+}
+
+// sign makes the execution record, the replay receipt and the supersession.
+func (x *run) sign(after dataflow.Values) (*replayed, error) {
+	x.record.EndedAt, x.record.OutputDigest = canon.At(x.clock()), after.Output.Digest()
+	x.record.Diff = diff.Compare(x.correction.Before(), after.Output, x.policy)
+	execution, err := outcome.ExecutionFormat.Seal(x.record, x.key)
+	if err != nil {
+		return nil, fail(reason.OutputLimit.Because("the record of what differs cannot be signed: %v", err))
+	}
+	successor, err := receipt.Format.Seal(outcome.Successor(x.Authorization, execution, x.job.Source.Lineage.Is, signing.RandomHex(16)), x.key)
+	if err != nil {
+		return nil, fail(reason.OutputLimit.Because("the replay receipt cannot be signed: %v", err))
+	}
+	supersession, err := outcome.SupersessionFormat.Seal(outcome.Supersession{
+		SourceReceiptID: x.record.SourceReceiptID, ReplayReceiptID: successor.ID(), ExecutionID: execution.ID(),
+		FindingIDs: x.Leaf().FindingIDs, Verdict: x.record.Diff.Semantic.Result, CreatedAt: x.record.EndedAt,
+	}, x.key)
+	if err != nil {
+		return nil, err
+	}
+	return &replayed{
+		execution: store.NewExecution(x.job.Source, successor, execution, supersession, x.attestations),
+		values:    vault.ReceiptRecord(x.job.Source.RunID, successor.ID(), after),
+	}, nil
+}
