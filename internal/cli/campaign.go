@@ -18,6 +18,7 @@ func (a *app) campaignCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "campaign",
 		Short:   "List campaigns, and see what keeps one open",
+		Long:    "Each reported change has a campaign, which holds the decisions that it\nquarantined and closes when all of them are superseded.",
 		Example: "  glassbox campaign list\n  glassbox campaign show 3f9a1c2b7d40",
 	}
 	command.AddCommand(a.campaignListCommand(), a.campaignShowCommand())
@@ -29,6 +30,7 @@ func (a *app) campaignListCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "list",
 		Short:   "List the open campaigns, newest first",
+		Long:    "List the campaigns that still have work to do, newest first.",
 		Example: "  glassbox campaign list\n  glassbox campaign list --all --json",
 		RunE: func(command *cobra.Command, _ []string) error {
 			return a.withSystem(command, func(ctx context.Context, sys *system.System) (err error) {

@@ -77,7 +77,7 @@ func (a *app) reportChange(ctx context.Context, sys *system.System, change impac
 		case outcome.Repeated:
 			p.linef("This change was already reported. It holds %s in quarantine.", count(outcome.Quarantined, "decision"))
 		case outcome.Phase == store.Quiet:
-			p.linef("No decision is affected by this change, so nothing was quarantined.")
+			p.linef("No decision is affected by this change, so nothing was quarantined. --dry-run shows why.")
 		default:
 			p.linef("Quarantined %s.", count(outcome.Quarantined, "decision"))
 		}

@@ -21,7 +21,7 @@ func (a *app) stepText(s quarantine.Step) string {
 	if s.Command == nil {
 		return s.Advice
 	}
-	return s.Advice + ": " + a.commandLine(s.Command...)
+	return a.commandLine(s.Command...) + " (" + s.Advice + ")"
 }
 
 func (a *app) warnAll(warnings []string) {

@@ -52,8 +52,8 @@ func arrival(t testing.TB, r receipt.Receipt) store.Arrival {
 	return store.NewArrival(fixture.Seal(t, r), completeLineage, r.Run.RunID)
 }
 
-func (w world) record(receipts ...receipt.Receipt) []store.Added {
-	return must(w.sys.Store.AddReceipts(w.ctx, each.InParallel(receipts, func(r receipt.Receipt) store.Arrival { return arrival(w, r) }), false))
+func (w world) record(receipts ...receipt.Receipt) {
+	must(w.sys.Store.AddReceipts(w.ctx, each.InParallel(receipts, func(r receipt.Receipt) store.Arrival { return arrival(w, r) }), false))
 }
 
 // runs returns the receipts run-0, run-1 and so on.
