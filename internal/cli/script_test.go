@@ -33,6 +33,7 @@ func TestTranscripts(t *testing.T) {
 			"exits":    scriptExits,
 			"json":     scriptJSON,
 			"capture":  scriptCapture,
+			"tinytool": scriptTinyTool,
 			"edit":     scriptEdit,
 			"fixtures": func(ts *testscript.TestScript, _ bool, _ []string) { scriptFixtures(t, ts) },
 		},
