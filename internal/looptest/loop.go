@@ -1,0 +1,94 @@
+// Package looptest is the one harness for tests of the whole loop: a real home, real databases and real sandboxes.
+//
+//	func TestMain(m *testing.M) { looptest.Main(m) }
+//
+//	l := looptest.New(t)
+//	runs := l.Record(3)
+//	l.Change(looptest.Income)
+//	batch := l.Approved(looptest.Readings(looptest.Income, 5000, runs...))
+//	l.Work()
+//	l.Expect(batch, store.IncidentClosed, "")
+//
+// Every helper ends the test on an error that it does not expect.
+package looptest
+
+import (
+	"bytes"
+	"context"
+	"sync/atomic"
+	"testing"
+
+	"github.com/glassbox/glassbox/internal/database"
+	"github.com/glassbox/glassbox/internal/home"
+	"github.com/glassbox/glassbox/internal/system"
+)
+
+// Loop is one installation, and the test that drives it.
+type Loop struct {
+	testing.TB
+	Sys *system.System
+	// Ctx counts the sandboxes that run under it.
+	Ctx context.Context
+	// State and Vault are connections of the test's own, as an administrator would have.
+	State, Vault Database
+	// WorkLog is all that workers have logged, at every level.
+	WorkLog bytes.Buffer
+	// AfterRun, if set, is called as each sandbox ends, before its job is sealed.
+	AfterRun func()
+
+	runs     atomic.Int64
+	recorded int
+}
+
+// New returns a fresh installation with the guest registered as [ScoreTool] and [OfferTool].
+func New(t testing.TB) *Loop {
+	t.Helper()
+	l := Empty(t)
+	l.shareTools()
+	return l
+}
+
+// Empty returns a fresh installation with no tool.
+func Empty(t testing.TB) *Loop {
+	t.Helper()
+	l := &Loop{TB: t}
+	l.Ctx = l.countRuns(t.Context())
+	l.openDatabases(Must(home.Init(t.TempDir())))
+	return l
+}
+
+// openDatabases is the only place that knows where the databases are, and of what kind.
+func (l *Loop) openDatabases(h *home.Home) {
+	l.Sys = Must(system.Init(l.Ctx, h))
+	l.Cleanup(func() { l.OK(l.Sys.Close()) })
+	open := func(path string) Database {
+		db := Must(database.OpenSQLite(l.Ctx, path, database.Durable))
+		l.Cleanup(func() { l.OK(db.Close()) })
+		return Database{loop: l, db: db, dropTriggers: `SELECT 'DROP TRIGGER ' || name FROM sqlite_master WHERE type = 'trigger' AND tbl_name = $1`}
+	}
+	l.State, l.Vault = open(h.StatePath()), open(h.VaultPath())
+}
+
+// OK ends the test if there is an error.
+func (l *Loop) OK(err error) {
+	l.Helper()
+	if err != nil {
+		l.Fatal(err)
+	}
+}
+
+// Must returns the value, and panics if there is an error.
+func Must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// Equal fails the test if the two differ.
+func Equal[T comparable](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}

@@ -1,0 +1,91 @@
+package looptest
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/tetratelabs/wazero/experimental"
+
+	"github.com/glassbox/glassbox/internal/attest"
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/sandbox/sandboxtest"
+	"github.com/glassbox/glassbox/internal/sandbox/toolbox"
+	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/testenv"
+)
+
+// The tools of a generated decision. Both are the guest in testdata.
+const (
+	ScoreTool   = "loan.score"
+	OfferTool   = "loan.offer"
+	ToolVersion = "1.0.0"
+)
+
+// shared is the guest, compiled once for all the tests of a binary.
+var shared struct {
+	once  sync.Once
+	dir   string
+	box   *toolbox.Toolbox
+	image attest.Image
+}
+
+// Main runs a package's tests, and then removes what they shared. A package that uses [New] calls it from TestMain.
+func Main(m *testing.M) {
+	shared.dir = Must(os.MkdirTemp("", "glassbox-tools-"))
+	defer os.RemoveAll(shared.dir) //nolint:errcheck // only a temporary folder
+	m.Run()
+}
+
+// Guest returns the guest's module.
+func Guest(t testing.TB) []byte {
+	return sandboxtest.Wasm(t, filepath.Join(testenv.Root(), "internal", "looptest", "testdata", "guest"))
+}
+
+func (l *Loop) shareTools() {
+	if shared.dir == "" {
+		l.Fatal("this package's TestMain must call looptest.Main")
+	}
+	module := Guest(l)
+	shared.once.Do(func() {
+		shared.box = toolbox.Open(shared.dir)
+		shared.image = Must(shared.box.Add(context.Background(), toolbox.Source{Module: module}))
+		Must(shared.box.Invoke(context.Background(), shared.image, Must(canon.ParseValue([]byte("{}")))))
+	})
+	own := l.Sys.Tools
+	l.Sys.Tools = shared.box
+	l.Cleanup(func() {
+		if l.Sys.Tools == shared.box {
+			l.Sys.Tools = own
+		}
+	})
+	l.Register(ScoreTool, attest.DefaultLimits())
+	l.Register(OfferTool, attest.DefaultLimits())
+}
+
+// OwnTools gives the home its own copy of the images and compiled code, for a test that damages or searches them.
+func (l *Loop) OwnTools() {
+	l.OK(os.CopyFS(l.Sys.Home.ToolsDir(), os.DirFS(shared.dir)))
+	l.Sys.Tools = toolbox.Open(l.Sys.Home.ToolsDir())
+}
+
+// Register puts the guest in the inventory under an ID, or changes its limits there.
+func (l *Loop) Register(id string, limits attest.Limits) {
+	tool := store.Tool{ID: id, Version: ToolVersion, Image: shared.image}
+	tool.Limits = limits
+	l.OK(l.Sys.Store.AddTool(l.Ctx, tool))
+}
+
+// countRuns asks wazero itself, so that the count does not rest on the code under test.
+func (l *Loop) countRuns(ctx context.Context) context.Context {
+	return experimental.WithCloseNotifier(ctx, experimental.CloseNotifyFunc(func(context.Context, uint32) {
+		if l.runs.Add(1); l.AfterRun != nil {
+			l.AfterRun()
+		}
+	}))
+}
+
+// Runs returns how many wasm sandboxes have run under Ctx.
+func (l *Loop) Runs() int { return int(l.runs.Load()) }
