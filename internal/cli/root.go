@@ -15,9 +15,10 @@ input, 3 a dependency is unavailable.`,
 		Example: `  glassbox init
   glassbox receipt verify receipt.json`,
 	}
-	addSection(root, "Set up:", a.initCommand(), a.trustCommand(), a.keyCommand(), a.policyCommand())
+	addSection(root, "Set up:", a.demoCommand(), a.initCommand(), a.trustCommand(), a.keyCommand(), a.policyCommand())
 	addSection(root, "Record:", a.toolCommand(), a.recordCommand(), a.pinCommand(), a.vaultCommand())
 	addSection(root, "Quarantine:", a.changeCommand(), a.queueCommand(), a.checkCommand(), a.statusCommand(), a.campaignCommand())
+	addSection(root, "Recover:", a.recoverCommand(), a.workCommand())
 	addSection(root, "Inspect and verify:", a.receiptCommand(), a.replayCommand(), a.diffCommand())
 	return root
 }
