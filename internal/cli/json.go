@@ -79,3 +79,9 @@ func membersOf(object any) ([]byte, error) {
 	text, err := json.Marshal(object, lenientText)
 	return bytes.TrimSuffix(bytes.TrimPrefix(text, []byte("{")), []byte("}")), err
 }
+
+// nextArray closes the array and starts another beside it.
+func (s *jsonStream) nextArray(array string) {
+	s.separator = ""
+	fmt.Fprintf(s.out, "\n],%q:[", array)
+}

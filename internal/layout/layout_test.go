@@ -31,7 +31,7 @@ var layers = []layer{
 	{"documents", true, internal("receipt", "trust", "attest")},
 	{"rules", true, internal("impact", "replay", "dryrun", "diff", "dataflow", "approval", "outcome", "corrections")},
 	{"outside world", false, internal("database", "home", "store", "vault", "catalog/...", "sandbox/...")},
-	{"assembly", false, internal("system")},
+	{"assembly", false, internal("system", "publish")},
 	{"use cases", false, internal("record", "quarantine", "recovery", "worker", "audit")},
 	{"exported API", false, []string{".", "tool"}},
 	{"adapters", false, internal("demo/...", "cli", "server", "console")},

@@ -18,7 +18,7 @@ import (
 func receiptDocument(stored store.Receipt) (*catalog.Document, error) {
 	r, err := stored.Peek()
 	if err != nil {
-		return nil, err
+		r = new(receipt.Receipt) // a damaged receipt is quarantined like any other, and must not hold up the rest
 	}
 	document := &catalog.Document{
 		Subtype: "GlassBox Receipt", Title: "Decision " + stored.RunID, At: r.Run.StartedAt.Time().UnixMilli(),

@@ -234,6 +234,8 @@ func stateAfterSkip(code reason.Code) store.State {
 		return ""
 	case reason.EvidenceNotReobserved, reason.ChangeOngoing, reason.BindingBroken, reason.DataflowUndeclared:
 		return store.NeedsCorrection
+	case reason.ToolUnavailable, reason.PlanNotAllow: // an operator can mend these, so they are not written off in bulk
+		return store.RecoveryFailed
 	default:
 		return store.NotReplayable
 	}

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/fault"
+	"github.com/glassbox/glassbox/internal/recovery"
+	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/system"
+)
+
+func (a *app) prepareCommand() *cobra.Command {
+	var options recovery.PrepareOptions
+	command := &cobra.Command{
+		Use:   "prepare FILE --authority NAME",
+		Short: "Turn a corrections file into a batch to approve",
+		Long: `Read fresh readings of evidence from a CSV or JSON Lines file ("-" is standard
+input), and prepare a replay of each decision that they name. Nothing runs yet.
+
+A decision that cannot be replayed is left out, with its reason. A bad line makes
+no batch at all (exit 2), and a batch that holds no decision exits 1.
+"glassbox queue --format csv" writes the file to fill in.`,
+		Example: `  glassbox recover prepare corrections.csv --authority data-platform
+  glassbox recover prepare corrections.jsonl --authority finance --policy 24fa909bad2c`,
+		Args: takes("FILE"),
+		RunE: func(command *cobra.Command, args []string) error {
+			return a.withSystem(command, func(ctx context.Context, sys *system.System) error {
+				file, err := a.openStreamed(args[0])
+				if err != nil {
+					return err
+				}
+				defer file.Close()
+				options.Progress = a.progress("Preparing")
+				prepared, err := recovery.Prepare(ctx, sys, file, options)
+				if err != nil {
+					return a.reportBadLines(args[0], err)
+				}
+				return answer(prepared.Prepared > 0, a.printPrepared(ctx, sys, prepared))
+			})
+		},
+	}
+	command.Flags().StringVar(&options.Authority, "authority", "", "the `name` of the team or system that vouches for the readings")
+	command.Flags().StringVar(&options.PolicyID, "policy", "", "the `ID` of a trusted semantic policy to compare outputs by (default: exact equality)")
+	require(command, "authority")
+	return command
+}
+
+// reportBadLines prints the lines behind an error, if it has any, and returns the error.
+func (a *app) reportBadLines(path string, err error) error {
+	bad, ok := errors.AsType[*recovery.BadLines](err)
+	if !ok {
+		return err
+	}
+	for _, line := range bad.Errors {
+		a.notef("%s: %v", path, line)
+	}
+	if !a.json {
+		return err
+	}
+	return errors.Join(err, a.printJSON(struct {
+		Failure failure            `json:",embed"`
+		Lines   *recovery.BadLines `json:",embed"`
+	}{failure{err.Error(), fault.NextStep(err)}, bad}))
+}
+
+func (a *app) printPrepared(ctx context.Context, sys *system.System, prepared recovery.Prepared) error {
+	if a.json {
+		skipped, err := a.streamJSON(prepared, "skipped")
+		if err != nil {
+			return err
+		}
+		if err := recovery.Skips(ctx, sys, prepared.BatchID, func(s store.Skip) error { return skipped.add(s) }); err != nil {
+			return err
+		}
+		return skipped.end(nil)
+	}
+	reasons, err := recovery.Reasons(ctx, sys, prepared.BatchID)
+	if err != nil {
+		return err
+	}
+	return a.print(nil, func(p *page) {
+		p.linef("Prepared %s as batch %s.", count(prepared.Prepared, "decision"), prepared.BatchID)
+		if prepared.OtherKind > 0 {
+			p.linef("The policy is for another kind of output than that of %s; those are compared exactly.", count(prepared.OtherKind, "decision"))
+		}
+		printLeftOut(p, reasons)
+		if prepared.Prepared > 0 {
+			p.next("recover", "review", canon.Short(prepared.BatchID))
+		}
+	})
+}
+
+func printLeftOut(p *page, reasons []recovery.LeftOut) {
+	for _, r := range reasons {
+		p.linef("Left out: %s, %s", count(r.Count, "decision"), r.Reason)
+		p.linef("  such as %s: %s", r.Example.RunID, r.Example.Detail)
+		p.linef("  what to do: %s", r.Next)
+	}
+}
