@@ -66,8 +66,13 @@ type WriteOff struct {
 
 // Validate checks the write-off's own rules.
 func (w WriteOff) Validate() error {
-	if w.ReplacementID != nil && *w.ReplacementID == w.ReceiptID {
-		return errors.New("a decision cannot replace itself")
+	if w.ReplacementID != nil {
+		if *w.ReplacementID == w.ReceiptID {
+			return errors.New("a decision cannot replace itself")
+		}
+		if err := canon.CheckID("receipt", *w.ReplacementID); err != nil {
+			return err
+		}
 	}
 	return canon.CheckID("receipt", w.ReceiptID)
 }

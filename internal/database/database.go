@@ -105,3 +105,11 @@ func (db *DB) translate(text string, rewrite func(string) string) string {
 	db.translated.Store(text, rewritten)
 	return rewritten
 }
+
+// Statements lists every statement that has been run, so that their plans can be examined.
+func (db *DB) Statements() (statements []string) {
+	for text := range db.translated.Range {
+		statements = append(statements, text.(string))
+	}
+	return statements
+}

@@ -49,9 +49,11 @@ func (db *DB) Migrate(ctx context.Context, schemas ...Schema) (applied int, err 
 // Current reports whether every schema is at its newest version. One that is newer than this program is an error.
 func (db *DB) Current(ctx context.Context, schemas ...Schema) (current bool, err error) {
 	err = db.Read(ctx, func(tx *Tx) {
-		current = db.dialect.hasTable(tx, "schema_versions")
+		if current = db.dialect.hasTable(tx, "schema_versions"); !current {
+			return
+		}
 		for _, schema := range schemas {
-			current = current && storedVersion(tx, schema) == len(schema.steps())
+			current = storedVersion(tx, schema) == len(schema.steps()) && current
 		}
 	})
 	return current, err

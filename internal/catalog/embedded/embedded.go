@@ -71,7 +71,7 @@ func (c *Catalog) Write(ctx context.Context, edits []catalog.Edit) (int, error) 
 				continue
 			}
 			requireOne(tx, tx.Exec(`UPDATE gb.catalog_entries SET mark = $1, writes = writes + 1 WHERE urn = $2 AND writes = $3`,
-				edit.Mark, edit.Seen.URN, edit.Seen.Revision))
+				max(edit.Mark, edit.Seen.Mark), edit.Seen.URN, edit.Seen.Revision))
 		}
 		if tx.Insert("gb.catalog_entries (urn, mark, writes, document)", "ON CONFLICT DO NOTHING", created) != int64(len(created)) {
 			tx.Fail(catalog.ErrConflict)

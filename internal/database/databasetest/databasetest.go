@@ -1,0 +1,120 @@
+// Package databasetest gives tests their databases, and is the one place where they need to know which kind it is.
+package databasetest
+
+import (
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/glassbox/glassbox/internal/database"
+)
+
+// Place is room for one database, gone when the test ends.
+type Place struct {
+	// Dir holds the database's files.
+	Dir string
+	use database.Use
+}
+
+// NewPlace returns an empty place.
+func NewPlace(t testing.TB, use database.Use) Place { return Place{Dir: t.TempDir(), use: use} }
+
+// Open connects as another process would, and applies the schemas.
+func (p Place) Open(t testing.TB, schemas ...database.Schema) *database.DB {
+	t.Helper()
+	db, err := database.OpenSQLite(t.Context(), filepath.Join(p.Dir, "test.db"), p.use)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { db.Close() })
+	if len(schemas) > 0 {
+		if _, err := db.Migrate(t.Context(), schemas...); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return db
+}
+
+// Open returns a new database with the schemas applied.
+func Open(t testing.TB, schemas ...database.Schema) *database.DB {
+	t.Helper()
+	return NewPlace(t, database.Scratch).Open(t, schemas...)
+}
+
+// All returns a query's rows.
+func All[T any](t testing.TB, db *database.DB, query string, args ...any) (rows []T) {
+	t.Helper()
+	if err := db.Read(t.Context(), func(tx *database.Tx) { rows = database.All[T](tx, query, args...) }); err != nil {
+		t.Fatalf("%s: %v", query, err)
+	}
+	return rows
+}
+
+// Count returns the number of rows in "gb.table", which a WHERE clause may follow.
+func Count(t testing.TB, db *database.DB, from string, args ...any) int64 {
+	t.Helper()
+	return All[int64](t, db, "SELECT COUNT(*) FROM "+from, args...)[0]
+}
+
+// Exec runs one statement in a transaction of its own.
+func Exec(t testing.TB, db *database.DB, statement string, args ...any) error {
+	return db.Write(t.Context(), func(tx *database.Tx) { tx.Exec(statement, args...) })
+}
+
+// Tables returns each table's first column, by table.
+func Tables(t testing.TB, db *database.DB) map[string]string {
+	t.Helper()
+	tables := map[string]string{}
+	for _, row := range All[struct{ Table, Column string }](t, db, `SELECT s.name, c.name
+		FROM sqlite_schema s, pragma_table_info(s.name) c WHERE s.type = 'table' AND c.cid = 0`) {
+		tables[row.Table] = row.Column
+	}
+	return tables
+}
+
+// Scan is a step of a query plan that reads all of a table, or all of an index that covers every row.
+type Scan struct{ Table, Step, Statement string }
+
+var (
+	parameter = regexp.MustCompile(`\$(\d+)|\?`)
+	// An automatic index is built by reading the whole table.
+	fullStep = regexp.MustCompile(`^(?:SCAN (\w+)(?: USING (?:COVERING )?INDEX (\w+))?|SEARCH (\w+) USING AUTOMATIC)`)
+)
+
+// Scans plans every statement that the database has run, and returns the full scans among the steps.
+func Scans(t testing.TB, db *database.DB) (scans []Scan) {
+	t.Helper()
+	type step struct {
+		ID, Parent, Unused int
+		Detail             string
+	}
+	for _, statement := range db.Statements() {
+		if !strings.Contains(statement, "gb.") || strings.HasPrefix(statement, "EXPLAIN") {
+			continue
+		}
+		for _, s := range All[step](t, db, "EXPLAIN QUERY PLAN "+statement, make([]any, parameters(statement))...) {
+			match := fullStep.FindStringSubmatch(s.Detail)
+			if match == nil || Count(t, db, `sqlite_schema WHERE name = $1 AND sql LIKE '%WHERE%'`, match[2]) > 0 {
+				continue
+			}
+			name := match[1] + match[3]
+			for _, table := range regexp.MustCompile(`gb\.(`+name+`)\b|gb\.(\w+) (?:AS )?`+name+`\b`).FindAllStringSubmatch(statement, 1) {
+				scans = append(scans, Scan{table[1] + table[2], s.Detail, statement})
+			}
+		}
+	}
+	return scans
+}
+
+func parameters(statement string) (count int) {
+	for _, match := range parameter.FindAllStringSubmatch(statement, -1) {
+		if number, err := strconv.Atoi(match[1]); err == nil {
+			count = max(count, number)
+		} else {
+			count++
+		}
+	}
+	return count
+}
