@@ -18,7 +18,7 @@ const completeRule = "glassbox.fields-complete.v1"
 
 // compile turns a valid decision into a receipt's payload and the values behind it.
 func (d *decision) compile(tools registry, now time.Time) (r receipt.Receipt, values dataflow.Values, err error) {
-	at := cmp.Or(orZero(d.At), canon.At(now))
+	at := cmp.Or(canon.Time(orZero(d.At)), canon.At(now))
 	r = receipt.Receipt{
 		SpecVersion: receipt.SpecVersion,
 		Run: receipt.Run{
@@ -75,7 +75,7 @@ func (e evidence) observed(at canon.Time, span string) receipt.Evidence {
 	if e.Field != nil {
 		named.SchemaFieldURN = new(receipt.FieldURN(e.Dataset, *e.Field))
 	}
-	return named.ObservedAs(e.Value.Digest(), cmp.Or(orZero(e.ObservedAt), at), span)
+	return named.ObservedAs(e.Value.Digest(), cmp.Or(canon.Time(orZero(e.ObservedAt)), at), span)
 }
 
 // calls returns the actions, and the pin of each tool that they name.

@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -15,7 +16,7 @@ import (
 // decision is what schemas/decision.json describes. An optional member that is null counts as left out.
 type decision struct {
 	RunID          string               `json:"run_id"`
-	At             *canon.Time          `json:"at"`
+	At             *anyTime             `json:"at"`
 	Agent          component            `json:"agent"`
 	Workflow       *receipt.Workflow    `json:"workflow"`
 	Models         []model              `json:"models"`
@@ -51,7 +52,7 @@ type evidence struct {
 	Dataset    string        `json:"dataset"`
 	Field      *string       `json:"field"`
 	Role       *receipt.Role `json:"role"`
-	ObservedAt *canon.Time   `json:"observed_at"`
+	ObservedAt *anyTime      `json:"observed_at"`
 	Decision   canon.Value   `json:"decision"`
 	Pointer    canon.Value   `json:"pointer"`
 
@@ -85,6 +86,24 @@ func (d *anyDigest) UnmarshalJSON(text []byte) error {
 		return canon.FormError("must be a SHA-256 digest: 64 lower-case hex digits")
 	}
 	return nil
+}
+
+// anyTime is RFC 3339, or its near relatives that Python, SQL and strftime print: a space for the T, +0100 or +01.
+type anyTime canon.Time
+
+var nearRFC3339 = regexp.MustCompile(`^(.{10})[Tt ]([\d:.]+)(?:([Zz])|([+-]\d\d)(?::?(\d\d))?)$`)
+
+func (t *anyTime) UnmarshalText(text []byte) error {
+	err := (*canon.Time)(t).UnmarshalText(text)
+	if err == nil {
+		return nil
+	}
+	parts := nearRFC3339.FindStringSubmatch(string(text))
+	if parts == nil {
+		return err
+	}
+	zone := cmp.Or(parts[3], parts[4]+":"+cmp.Or(parts[5], "00"))
+	return (*canon.Time)(t).UnmarshalText([]byte(parts[1] + "T" + parts[2] + zone))
 }
 
 func (d *decision) validate() error {

@@ -76,6 +76,21 @@ func TestEveryMemberReachesTheReceipt(t *testing.T) {
 	check(t, fixture.SharedSchema(t, "dbom-0.1.0").Check(fixture.Seal(t, r).Bytes()))
 }
 
+func TestTimesAsProgramsPrintThem(t *testing.T) {
+	schema, _ := decisionSchema(t)
+	for given, want := range map[string]canon.Time{
+		"2026-03-02 09:17:00Z": "2026-03-02T09:17:00Z", "2026-03-02 09:17:00.25+00": "2026-03-02T09:17:00.25+00:00",
+		"2026-03-02T09:17:00-0330": "2026-03-02T09:17:00-03:30", "2026-03-02 09:17:00+01:00": "2026-03-02T09:17:00+01:00",
+		"2026-03-02 09:17:00": "", "02/03/2026 09:17:00Z": "",
+	} {
+		text := []byte(edited(t, fullDecision, "2026-03-02T09:17:00Z", given))
+		r, _, err := compileText(text)
+		if r.Run.StartedAt != want || (err == nil) != (want != "") || (schema.Check(text) == nil) != (want != "") {
+			t.Errorf("%s: got %q, %v", given, r.Run.StartedAt, err)
+		}
+	}
+}
+
 func TestClaimsFollowFromTheDecision(t *testing.T) {
 	for _, c := range []struct{ old, replacement, want string }{
 		{"", "", `ELIGIBLE {"coverage":"COMPLETE","rule_id":"glassbox.fields-complete.v1","wildcard_query":false}`},
