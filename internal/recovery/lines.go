@@ -138,6 +138,7 @@ func observe(rows []corrections.Row, source *receipt.Receipt, original *dataflow
 		if row.ObservedAt == "" {
 			row.ObservedAt = now
 		}
+		row.ObservedAt = canon.At(row.ObservedAt.Time()) // one moment is one batch, in whatever zone it was written
 		if earlier, ok := o.at[row.EvidenceID]; !ok || row.ObservedAt.Time().After(earlier.Time()) {
 			o.at[row.EvidenceID] = row.ObservedAt
 		}
