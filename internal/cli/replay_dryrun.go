@@ -105,7 +105,7 @@ func (a *app) dryRun(ctx context.Context, bundle *replay.VerifiedBundle, source 
 		return nil, err
 	}
 	if source == nil || inventory == nil {
-		homeSource, homeInventory, err := a.lookUpInHome(ctx, bundle.Payload().Source.ReceiptID)
+		homeSource, homeInventory, err := a.lookUpInHome(ctx, bundle.Payload())
 		if err != nil {
 			return nil, err
 		}

@@ -12,8 +12,8 @@ import (
 )
 
 // lookUpInHome returns what the home knows about a bundle's source: the receipt, and what is installed to replay it.
-// Both are nil where the receipt is not known, as when there is no home.
-func (a *app) lookUpInHome(ctx context.Context, receiptID string) (source *receipt.Verified, inventory *replay.Inventory, err error) {
+// The receipt is nil if the home lacks it, and both are if there is no home.
+func (a *app) lookUpInHome(ctx context.Context, bundle *replay.Bundle) (source *receipt.Verified, inventory *replay.Inventory, err error) {
 	h, err := a.optionalHome()
 	if h == nil || err != nil {
 		return nil, nil, err
@@ -25,12 +25,10 @@ func (a *app) lookUpInHome(ctx context.Context, receiptID string) (source *recei
 		return nil, nil, err
 	}
 	defer func() { err = errors.Join(err, sys.Close()) }()
-	_, source, err = openStoredReceipt(ctx, sys, receipt.DocumentURN(receiptID))
-	if fault.FamilyOf(err) == fault.NotFound {
-		return nil, nil, nil
-	} else if err != nil {
+	_, source, err = openStoredReceipt(ctx, sys, receipt.DocumentURN(bundle.Source.ReceiptID))
+	if err != nil && fault.FamilyOf(err) != fault.NotFound {
 		return nil, nil, err
 	}
-	available, err := sys.Store.Inventory(ctx, source.Payload())
+	available, err := sys.Store.Inventory(ctx, bundle.Recipe.Pins())
 	return source, &available.Inventory, err
 }

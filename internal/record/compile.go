@@ -2,8 +2,6 @@ package record
 
 import (
 	"cmp"
-	"crypto/rand"
-	"encoding/hex"
 	"slices"
 	"time"
 
@@ -12,6 +10,7 @@ import (
 	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/receipt"
 	"github.com/glassbox/glassbox/internal/replay"
+	"github.com/glassbox/glassbox/internal/signing"
 )
 
 const completeRule = "glassbox.fields-complete.v1"
@@ -22,7 +21,7 @@ func (d *decision) compile(tools registry, now time.Time) (r receipt.Receipt, va
 	r = receipt.Receipt{
 		SpecVersion: receipt.SpecVersion,
 		Run: receipt.Run{
-			RunID: d.RunID, StartedAt: at, EndedAt: &at, Status: receipt.RunSucceeded, TraceID: new(randomHex(16)),
+			RunID: d.RunID, StartedAt: at, EndedAt: &at, Status: receipt.RunSucceeded, TraceID: new(signing.RandomHex(16)),
 			Environment: cmp.Or(orZero(d.Environment), receipt.Prod),
 		},
 		Agent:    d.Agent.pin(),
@@ -30,7 +29,7 @@ func (d *decision) compile(tools registry, now time.Time) (r receipt.Receipt, va
 		Models:   each.Map(d.Models, model.pin),
 		Skills:   each.Map(d.Skills, component.pin),
 	}
-	span := randomHex(8)
+	span := signing.RandomHex(8)
 	r.Evidence = each.Map(d.Evidence, func(e evidence) receipt.Evidence { return e.observed(at, span) })
 	if r.Tools, r.Actions, err = d.calls(tools); err != nil {
 		return r, values, err
@@ -58,12 +57,6 @@ func (d *decision) compile(tools registry, now time.Time) (r receipt.Receipt, va
 		r.Agent.SourceDigest = new(canon.Hash("glassbox.agent.v1", slices.Concat(canon.MustEncode(r.Tools), r.Extensions[dataflow.Extension])))
 	}
 	return r, values, nil
-}
-
-func randomHex(bytes int) string {
-	random := make([]byte, bytes)
-	rand.Read(random)
-	return hex.EncodeToString(random)
 }
 
 func (c component) pin() receipt.Component {

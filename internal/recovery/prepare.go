@@ -20,7 +20,7 @@ import (
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/merkle"
 	"github.com/glassbox/glassbox/internal/reason"
-	"github.com/glassbox/glassbox/internal/receipt"
+	"github.com/glassbox/glassbox/internal/replay"
 	"github.com/glassbox/glassbox/internal/signing"
 	"github.com/glassbox/glassbox/internal/store"
 	"github.com/glassbox/glassbox/internal/system"
@@ -158,18 +158,18 @@ func (p *preparer) draftPage(ctx context.Context, page []correction) ([]*draft, 
 		return nil, err
 	}
 	drafts := each.InParallel(cases, p.open)
-	var sources []*receipt.Receipt
+	var pins []replay.Resource
 	var entities []string
 	for i, d := range drafts {
 		if d.correction = page[i]; d.source != nil {
-			sources, entities = append(sources, d.source.Payload()), append(entities, d.source.Payload().Entities()...)
+			pins, entities = append(pins, replay.Pins(d.source.Payload())...), append(entities, d.source.Payload().Entities()...)
 		}
 	}
 	var facts pageFacts
 	if facts.values, err = p.sys.Vault.Fetch(ctx, each.Map(cases, func(c store.Case) string { return c.ID })...); err != nil {
 		return nil, err
 	}
-	if facts.inventory, err = p.sys.Store.Inventory(ctx, sources...); err != nil {
+	if facts.inventory, err = p.sys.Store.Inventory(ctx, pins); err != nil {
 		return nil, err
 	}
 	if facts.changes, err = p.sys.Store.ChangesOn(ctx, entities); err != nil {

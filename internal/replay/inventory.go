@@ -49,9 +49,14 @@ func (inv Inventory) Validate() error {
 
 // Pins returns a receipt's complete pins, as the inventory entries that would satisfy them.
 func Pins(r *receipt.Receipt) []Resource {
-	var complete []Resource
 	recipe := pinsOf(r)
-	for _, pin := range recipe.pins() {
+	return recipe.Pins()
+}
+
+// Pins returns the recipe's complete pins as inventory entries.
+func (r *Recipe) Pins() []Resource {
+	var complete []Resource
+	for _, pin := range r.pins() {
 		if pin.lacks() == "" {
 			complete = append(complete, pin)
 		}

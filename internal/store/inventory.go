@@ -60,24 +60,22 @@ type Pin struct {
 	Withdrawn bool            `json:"withdrawn"`
 }
 
-// pinsOf returns the receipts' pins other than tools, as stored text by ID.
-func pinsOf(receipts []*receipt.Receipt) (pins map[string]string, toolIDs []string) {
+// splitPins returns the pins other than tools, as stored text by ID, and the IDs of the tools.
+func splitPins(resources []replay.Resource) (pins map[string]string, toolIDs []string) {
 	pins = map[string]string{}
-	for _, r := range receipts {
-		for _, resource := range replay.Pins(r) {
-			if resource.Kind != replay.KindTool {
-				text := jsonText(resource)
-				pins[canon.Hash("glassbox.pin.v1", []byte(text)).Hex()] = text
-			} else if !slices.Contains(toolIDs, resource.ID) {
-				toolIDs = append(toolIDs, resource.ID)
-			}
+	for _, resource := range resources {
+		if resource.Kind != replay.KindTool {
+			text := jsonText(resource)
+			pins[canon.Hash("glassbox.pin.v1", []byte(text)).Hex()] = text
+		} else if !slices.Contains(toolIDs, resource.ID) {
+			toolIDs = append(toolIDs, resource.ID)
 		}
 	}
 	return pins, toolIDs
 }
 
 func (t *tx) addPins(arrivals []Arrival) {
-	pins, _ := pinsOf(each.Map(arrivals, func(a Arrival) *receipt.Receipt { return a.receipt.Payload() }))
+	pins, _ := splitPins(slices.Concat(each.Map(arrivals, func(a Arrival) []replay.Resource { return replay.Pins(a.receipt.Payload()) })...))
 	t.Insert("gb.pins (digest, resource, withdrawn)", "ON CONFLICT DO NOTHING",
 		each.Map(slices.Sorted(maps.Keys(pins)), func(id string) []any { return []any{id, pins[id], false} }))
 }
@@ -122,9 +120,9 @@ func (inv Inventory) Tool(pin receipt.Tool) (Tool, bool) {
 	return Tool{}, false
 }
 
-// Inventory returns what is available now of the receipts' pins.
-func (s *Store) Inventory(ctx context.Context, receipts ...*receipt.Receipt) (Inventory, error) {
-	pins, toolIDs := pinsOf(receipts)
+// Inventory returns what is available now of those pins.
+func (s *Store) Inventory(ctx context.Context, wanted []replay.Resource) (Inventory, error) {
+	pins, toolIDs := splitPins(wanted)
 	return read(ctx, s, func(t *tx) Inventory {
 		inventory := Inventory{tools: t.tools(`WHERE id = ANY($1)`, storable(toolIDs))}
 		for _, pin := range t.pins(`WHERE digest = ANY($1) AND NOT withdrawn`, slices.Sorted(maps.Keys(pins))) {

@@ -11,6 +11,7 @@ import (
 	"github.com/glassbox/glassbox/internal/diff"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/reason"
+	"github.com/glassbox/glassbox/internal/replay"
 	"github.com/glassbox/glassbox/internal/signing"
 	"github.com/glassbox/glassbox/internal/store"
 	"github.com/glassbox/glassbox/internal/trust"
@@ -78,7 +79,7 @@ func (r *round) admit(ctx context.Context, claim store.Claim, job store.Job) (*c
 
 func (r *round) checkInventory(ctx context.Context, c *clearance) error {
 	source := c.Source().Payload()
-	inventory, err := r.sys.Store.Inventory(ctx, source)
+	inventory, err := r.sys.Store.Inventory(ctx, replay.Pins(source))
 	if err != nil {
 		return err
 	}
