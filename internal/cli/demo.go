@@ -54,7 +54,7 @@ func printDemo(p *page, r demo.Report) {
 	command("record %s", demo.DecisionsFile)
 	p.linef("2. Control     A column that no quote read is dropped: %s quarantined.", number(r.Control.Quarantined))
 	command(`change --entity "$TABLE" --field %s --kind %s`, demo.UnusedField, impact.SchemaFieldRemoved)
-	p.linef("3. Quarantine  The weights were wrong: %s quarantined. The %s made after the repair stay clear.",
+	p.linef("3. Quarantine  The weights were wrong: %s quarantined; %s made after the repair, so clear.",
 		number(r.Change.Quarantined), number(int64(r.Recorded)-r.Change.Quarantined))
 	command(`change --entity "$TABLE" --field %s --kind %s --at %s`, demo.WrongField, impact.DataCorrected, demo.RepairedOn)
 	p.linef("4. Prepare     The true weights make a batch of %s. Nothing has run yet.", count(r.Batch.Prepared, "replay"))
