@@ -65,7 +65,7 @@ func compareWithSource(t *testing.T, h *home.Home) {
 		got, err := tools.Invoke(t.Context(), image, input)
 		failure, failed := errors.AsType[*sandbox.Failure](err)
 		switch {
-		case wantErr != nil && failed && string(failure.Code) == string(reason.ToolFailed):
+		case wantErr != nil && failed && failure.Code == string(reason.ToolFailed):
 		case wantErr != nil || err != nil || !got.Output.Equal(value(t, want)):
 			t.Errorf("for %s the module gives %s, %v, but its source %v, %v: run go generate ./internal/demo",
 				input.JSON(), got.Output.JSON(), err, want, wantErr)
