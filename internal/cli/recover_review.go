@@ -29,6 +29,9 @@ that an approval signs, and runs nothing.
 		RunE: func(command *cobra.Command, args []string) error {
 			return a.withBatch(command, args[0], func(ctx context.Context, sys *system.System, batch store.Batch) error {
 				review, err := recovery.ReviewBatch(ctx, sys, batch.ID, a.progress("Checking"))
+				if err == nil && listing.values {
+					err = review.AddReasons(ctx, sys)
+				}
 				if err != nil {
 					return err
 				}
@@ -43,7 +46,7 @@ that an approval signs, and runs nothing.
 			})
 		},
 	}
-	listing.addFlags(command, 5, "show the raw readings, before and after")
+	listing.addFlags(command, 5, "show the raw readings, before and after, and approvers' reasons")
 	return command
 }
 
@@ -119,6 +122,9 @@ func printReview(p *page, r *recovery.Review, items []recovery.Item) {
 	for _, approval := range r.Approvals {
 		p.linef("Approval %s: %s, signed by %s (%d of %d needed), expiring %s.", canon.Short(approval.ID), approval.State,
 			strings.Join(approval.SignedBy, ", "), approval.Signatures, approval.Required, approval.ExpiresAt)
+		if approval.Reason != "" {
+			p.linef("  reason: %s", approval.Reason)
+		}
 	}
 	switch last := len(r.Approvals) - 1; {
 	case last >= 0 && r.Approvals[last].State == recovery.Approved:

@@ -41,6 +41,8 @@ type Approval struct {
 	ExpiresAt  canon.Time    `json:"expires_at"`
 	// JobsCreated is false while it is pending, or while a campaign is not completed; `work` then creates them.
 	JobsCreated bool `json:"jobs_created"`
+	// Reason is the approver's own words, which are raw: only [Review.AddReasons] fills it in.
+	Reason string `json:"reason,omitzero"`
 
 	seq    int64
 	signed *signing.Signed[approval.Approval]
