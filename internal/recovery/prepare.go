@@ -192,7 +192,7 @@ func (p *preparer) collect(drafts []*draft) func(context.Context) error {
 		p.bad.add(d.errors...)
 		if d.problem != nil {
 			skip := store.Skip{Place: p.skipped.Size(), Ref: d.Ref, Problem: *d.problem}
-			p.skipped.Append(merkle.LeafHash([]byte(d.ID + " " + d.problem.Error())))
+			p.skipped.Append(skip.Hash())
 			skips = append(skips, skip)
 			p.result.LeftOut[d.problem.Code]++
 			continue
@@ -241,15 +241,20 @@ func stateAfterSkip(code reason.Code) store.State {
 	}
 }
 
-// Skips calls visit for each decision that a batch left out.
+// Skips calls visit for each decision that a batch left out, and then fails if they are not those that its ID names.
 func Skips(ctx context.Context, sys *system.System, batchRef string, visit func(store.Skip) error) error {
 	batch, err := sys.Store.Batch(ctx, batchRef)
+	var tree merkle.Builder
 	for from := int64(0); err == nil && from < batch.Document.Is.Skipped; from += store.PageSize {
 		var page []store.Skip
 		page, err = sys.Store.Skips(ctx, batch.Seq, from, store.PageSize)
 		for i := 0; i < len(page) && err == nil; i++ {
+			tree.Append(page[i].Hash())
 			err = visit(page[i])
 		}
+	}
+	if err == nil && tree.Root() != batch.Document.Is.SkippedRoot {
+		return errBatchChanged(batch)
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/glassbox/glassbox/internal/approval"
+	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/merkle"
@@ -37,6 +38,11 @@ type Skip struct {
 	Place          int64 `json:"-"`
 	Ref            `json:",embed"`
 	reason.Problem `json:",embed"`
+}
+
+// Hash returns the skip's hash in its batch's tree of skips, over the detail as it is stored.
+func (s Skip) Hash() canon.Digest {
+	return merkle.LeafHash([]byte(s.ID + " " + string(s.Code) + ": " + storableText(s.Detail)))
 }
 
 // NewDraft starts a batch, which nobody sees until it is sealed.

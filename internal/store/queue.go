@@ -93,7 +93,9 @@ func (s *Store) Queue(ctx context.Context, f QueueFilter) ([]int64, error) {
 		if where("campaign_seq", f.CampaignSeq); f.State == "" {
 			table = "gb.findings"
 		}
-	case f.State != Superseded && f.State != WrittenOff:
+	case f.State == WrittenOff: // spelled as its partial index is
+		conditions = append(conditions, `state = 'WRITTEN_OFF'`)
+	case f.State != Superseded:
 		conditions = append(conditions, `state <> 'SUPERSEDED' AND state <> 'WRITTEN_OFF'`)
 	}
 	return readAll[int64](ctx, s, `SELECT DISTINCT receipt_seq FROM `+table+` WHERE `+strings.Join(conditions, " AND ")+

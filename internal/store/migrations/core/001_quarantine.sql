@@ -84,7 +84,9 @@ CREATE INDEX campaigns_scanning ON campaigns (seq) WHERE phase = 'SCANNING';
 CREATE INDEX campaigns_active ON campaigns (seq) WHERE phase IN ('SCANNING', 'PUBLISHING', 'OPEN', 'CLOSING');
 CREATE INDEX campaigns_affected ON campaigns (seq) WHERE affected;
 FORBID DELETE ON campaigns;
-FORBID UPDATE ON campaigns WHEN OLD.phase = 'CLOSED' OR NEW.id <> OLD.id OR NEW.change_seq <> OLD.change_seq;
+FORBID UPDATE ON campaigns WHEN OLD.phase = 'CLOSED' OR NEW.id <> OLD.id OR NEW.change_seq <> OLD.change_seq
+    OR OLD.phase = 'OPEN' AND NEW.phase NOT IN ('OPEN', 'CLOSING')
+    OR OLD.phase = 'CLOSING' AND NEW.phase NOT IN ('CLOSING', 'CLOSED');
 
 CREATE TABLE campaign_completions (
     campaign_seq BIGINT PRIMARY KEY REFERENCES campaigns,
@@ -115,6 +117,7 @@ CREATE TABLE queue (
 ) /* WITHOUT ROWID */;
 CREATE INDEX queue_by_state ON queue (campaign_seq, state, receipt_seq);
 CREATE INDEX queue_working ON queue (receipt_seq) WHERE state <> 'SUPERSEDED' AND state <> 'WRITTEN_OFF';
+CREATE INDEX queue_written_off ON queue (receipt_seq) WHERE state = 'WRITTEN_OFF';
 CREATE INDEX queue_unmarked ON queue (campaign_seq, receipt_seq) WHERE mark_pending;
 
 -- Totals, kept by the transactions that change them. Scope 0 is the whole home; any other is a campaign. A total is

@@ -121,6 +121,9 @@ FORBID DELETE ON recovery_jobs;
 FORBID UPDATE ON recovery_jobs WHEN OLD.stage IN ('INCIDENT_CLOSED', 'REFUSED', 'FAILED')
     OR OLD.stage <> 'AUTHORIZED' AND (NEW.stage IN ('AUTHORIZED', 'REFUSED', 'FAILED')
         OR NEW.replay_receipt_id <> OLD.replay_receipt_id OR NEW.supersession_id <> OLD.supersession_id)
+    OR OLD.stage = 'REPLAY_RECEIPT_PUBLISHED' AND NEW.stage = 'ISOLATED_EXECUTION_SUCCEEDED'
+    OR OLD.stage = 'SUPERSESSION_VERIFIED' AND NEW.stage NOT IN ('SUPERSESSION_VERIFIED', 'INCIDENT_CLOSED')
+    OR NEW.seq <> OLD.seq OR NEW.campaign_seq <> OLD.campaign_seq
     OR NEW.receipt_seq <> OLD.receipt_seq OR NEW.approval_seq <> OLD.approval_seq OR NEW.place <> OLD.place
     OR NEW.batch_seq <> OLD.batch_seq OR NEW.claim < OLD.claim;
 

@@ -1,0 +1,173 @@
+package recovery_test
+
+import (
+	"encoding/csv"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/glassbox/glassbox/internal/approval"
+	"github.com/glassbox/glassbox/internal/fault"
+	"github.com/glassbox/glassbox/internal/looptest"
+	"github.com/glassbox/glassbox/internal/quarantine"
+	"github.com/glassbox/glassbox/internal/reason"
+	"github.com/glassbox/glassbox/internal/recovery"
+	"github.com/glassbox/glassbox/internal/signing"
+	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/textfile"
+	"github.com/glassbox/glassbox/internal/trust"
+)
+
+func approve(l *looptest.Loop, batch store.Batch, key signing.Key) (recovery.Approval, error) {
+	return recovery.Approve(l.Ctx, l.Sys, batch.ID, key, "says "+key.ID, time.Hour, nil)
+}
+
+func TestTwoOfThree(t *testing.T) {
+	l, runs := quarantined(t, 2)
+	first, second, third := l.Key(trust.Approver), l.TrustNewKey(trust.Approver), l.TrustNewKey(trust.Approver)
+	l.OK(l.Sys.Home.UpdateTrust(trust.Approver, func(p *trust.Policy) error { return p.SetThreshold(2) }))
+	batch := l.Prepare(raise(runs...))
+	sign := func(key signing.Key, state recovery.ApprovalState, signatures int) string {
+		t.Helper()
+		a := looptest.Must(approve(l, batch, key))
+		looptest.Equal(t, "approval", [3]any{a.State, a.Signatures, a.JobsCreated}, [3]any{state, signatures, signatures == 2})
+		return a.ID
+	}
+	id := sign(first, recovery.Pending, 1)
+	looptest.Equal(t, "the same key again", sign(first, recovery.Pending, 1), id)
+	for _, stranger := range []signing.Key{signing.NewKey(second.ID), l.Key(trust.Worker), signing.NewKey("nobody")} {
+		_, err := approve(l, batch, stranger)
+		looptest.Equal(t, "approval by "+stranger.ID, fault.FamilyOf(err), fault.Refused)
+		_, err = recovery.Revoke(l.Ctx, l.Sys, batch.ID, stranger, "no")
+		looptest.Equal(t, "revocation by "+stranger.ID, fault.FamilyOf(err), fault.Refused)
+	}
+	l.Work()
+	l.Expect(batch, recovery.AwaitingApproval, "")
+	looptest.Equal(t, "co-signed", sign(second, recovery.Approved, 2), id)
+	looptest.Equal(t, "stopped", looptest.Must(recovery.Revoke(l.Ctx, l.Sys, batch.ID, third, "no")).Stopped, 2)
+	l.Work()
+	l.Expect(batch, store.Refused, reason.ApprovalRevoked)
+	looptest.Equal(t, "sandbox runs", l.Runs(), 0)
+
+	sign(third, recovery.Pending, 1)
+	sign(first, recovery.Approved, 2)
+	l.Work()
+	l.Expect(batch, store.IncidentClosed, "")
+}
+
+func TestApprovingTwiceChangesNothing(t *testing.T) {
+	l, runs := quarantined(t, 2)
+	batch := l.Prepare(raise(runs...))
+	approved := l.Approve(batch)
+	for range 2 {
+		before := fmt.Sprint(l.Status())
+		again := l.Approve(batch)
+		looptest.Equal(t, "approval", fmt.Sprint(again.ID, again.SignedBy), fmt.Sprint(approved.ID, approved.SignedBy))
+		looptest.Equal(t, "totals", fmt.Sprint(l.Status()), before)
+		l.Work()
+	}
+	looptest.Equal(t, "sandbox runs", l.Runs(), 4)
+}
+
+func TestTwoBatchesForOneDecision(t *testing.T) {
+	l, runs := quarantined(t, 1)
+	var batches []store.Batch
+	for income := range 3 {
+		batches = append(batches, l.Prepare(looptest.Readings(looptest.Income, income*1000, runs...)))
+	}
+	l.Approve(batches[1])
+	l.Approve(batches[0])
+	l.Work()
+	l.Approve(batches[2])
+	l.Work()
+	l.Expect(batches[0], store.Refused, reason.AlreadyInProgress)
+	l.Expect(batches[1], store.IncidentClosed, "")
+	l.Expect(batches[2], store.Refused, reason.NotQuarantined)
+	looptest.Equal(t, "sandbox runs", l.Runs(), 2)
+}
+
+func TestReviewRefusesATamperedBatch(t *testing.T) {
+	const take = `UPDATE gb.batch_items SET %[1]s = (SELECT %[1]s FROM gb.batch_items WHERE batch_seq = 2) WHERE batch_seq = 1`
+	for name, c := range map[string]struct {
+		table      string
+		statements []string
+	}{
+		"bundle":          {"batch_items", []string{fmt.Sprintf(take, "bundle")}},
+		"leaf and bundle": {"batch_items", []string{fmt.Sprintf(take, "bundle"), fmt.Sprintf(take, "leaf")}},
+		"receipt":         {"batch_items", []string{`UPDATE gb.batch_items SET receipt_seq = 2`}},
+		"missing item":    {"batch_items", []string{`DELETE FROM gb.batch_items`}},
+		"authority":       {"batches", []string{`UPDATE gb.batches SET document = REPLACE(document, 'data-platform', 'auditors')`}},
+		"reason":          {"batch_skips", []string{`UPDATE gb.batch_skips SET reason = 'NOT_QUARANTINED'`}},
+		"missing skip":    {"batch_skips", []string{`DELETE FROM gb.batch_skips`}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l, runs := quarantined(t, 2)
+			batch, _ := l.PrepareSome(raise(runs[0]) + looptest.Readings(looptest.Cap, 1, runs[1]))
+			l.Prepare(looptest.Readings(looptest.Income, 1, runs[0]))
+			looptest.Equal(t, "left out", looptest.Must(recovery.ReviewBatch(l.Ctx, l.Sys, batch.ID, nil)).LeftOut[0].Count, 1)
+			for _, statement := range c.statements {
+				l.State.Tamper(c.table, statement)
+			}
+			_, err := recovery.ReviewBatch(l.Ctx, l.Sys, batch.ID, nil)
+			looptest.Equal(t, fmt.Sprint("review: ", err), fault.FamilyOf(err), fault.Refused)
+		})
+	}
+}
+
+func TestWriteOff(t *testing.T) {
+	l := looptest.New(t)
+	runs := l.Record(2)
+	recordEdited(l, "paid", `"effect":"READ_ONLY",`, ``)
+	recordEdited(l, "clear", `"field":"income"`, `"field":"wage"`)
+	campaign, key := l.Change(looptest.Income), l.Key(trust.Approver)
+	l.Approved(raise(runs[0]))
+	for name, c := range map[string]struct {
+		key     signing.Key
+		request recovery.WriteOffRequest
+	}{
+		"not quarantined": {key, recovery.WriteOffRequest{Refs: []string{runs[1], "clear"}, Reason: "why"}},
+		"running":         {key, recovery.WriteOffRequest{Refs: runs, Reason: "why"}},
+		"no reason":       {key, recovery.WriteOffRequest{Refs: runs[1:], Reason: " "}},
+		"replaces itself": {key, recovery.WriteOffRequest{Refs: runs[1:], Reason: "why", Replacement: runs[1]}},
+		"no approver":     {l.Key(trust.Worker), recovery.WriteOffRequest{Refs: runs[1:], Reason: "why"}},
+	} {
+		if _, err := recovery.WriteOff(l.Ctx, l.Sys, c.key, c.request); fault.FamilyOf(err) == fault.Internal || l.Status().WrittenOff != 0 {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+	for _, want := range []int{1, 0} {
+		for _, request := range []recovery.WriteOffRequest{{CampaignRef: campaign, Reason: "paid"}, {Refs: runs[1:], Reason: "redone", Replacement: "clear"}} {
+			looptest.Equal(t, "written off", looptest.Must(recovery.WriteOff(l.Ctx, l.Sys, key, request)), want)
+		}
+	}
+	l.Work()
+	signed := looptest.Must(approval.WriteOffFormat.Open(looptest.Must(l.Sys.Store.WriteOffOf(l.Ctx, 2)))).Payload()
+	looptest.Equal(t, "replacement", *signed.ReplacementID, l.Check("clear").ID)
+	looptest.Equal(t, "reason", looptest.Must(l.Sys.Vault.Reason(l.Ctx, signed.ReasonDigest)), "redone")
+	looptest.Equal(t, "status", l.Check(runs[1]).Status, quarantine.Quarantined)
+	looptest.Equal(t, "working queue", len(looptest.Must(l.Sys.Store.Queue(l.Ctx, store.QueueFilter{Limit: 9}))), 0)
+	looptest.Equal(t, "resolved", l.Incident(campaign).Resolved, false)
+}
+
+func TestResultsCannotBecomeFormulas(t *testing.T) {
+	l, runs := looptest.New(t), []string{"=1+1", "+1", "-A1", "@SUM(A1)", "a,=1", `a";=1`}
+	for _, run := range runs {
+		recordEdited(l, run)
+	}
+	l.Change(looptest.Income)
+	batch := l.Approved(raise(runs...) + looptest.Readings(looptest.Note, `",=1`, runs...))
+	l.Work()
+	var out strings.Builder
+	l.OK(recovery.WriteCSV(l.Ctx, l.Sys, batch, true, textfile.NewCSVWriter(&out)))
+	rows := looptest.Must(csv.NewReader(strings.NewReader(out.String())).ReadAll())[1:]
+	for i, run := range runs {
+		for _, cell := range rows[i] {
+			if strings.IndexAny(cell, "=+-@") == 0 {
+				t.Errorf("%q is a formula", cell)
+			}
+		}
+		text, _ := textfile.CellText(rows[i][0])
+		looptest.Equal(t, "row", [2]string{text, rows[i][8]}, [2]string{run, `{"limit":500,"note":"\",=1"}`})
+	}
+}

@@ -1,0 +1,46 @@
+package store_test
+
+import (
+	"io"
+	"slices"
+	"testing"
+
+	"github.com/glassbox/glassbox/internal/database/databasetest"
+	"github.com/glassbox/glassbox/internal/looptest"
+	"github.com/glassbox/glassbox/internal/quarantine"
+	"github.com/glassbox/glassbox/internal/recovery"
+	"github.com/glassbox/glassbox/internal/store"
+)
+
+// These grow with what operators do, not with receipts; unpublished holds only work that is waiting.
+var smallTables = []string{"tools", "pins", "schema_versions", "batch_drafts", "unpublished"}
+
+func TestNoStatementScansATableThatGrows(t *testing.T) {
+	l, db, batch := populated(t)
+	l.Work()
+	l.Results(batch, true)
+	looptest.Must(recovery.ReviewBatch(l.Ctx, l.Sys, batch.ID, nil))
+	looptest.Must(quarantine.Status(l.Ctx, l.Sys))
+	looptest.Must(quarantine.WriteTemplate(l.Ctx, l.Sys, quarantine.Filter{}, io.Discard))
+	looptest.Must(l.Sys.Store.RetryNow(l.Ctx, true))
+	looptest.Must(l.Sys.Store.JobsOf(l.Ctx, 1))
+	l.Check(l.Check("run-1").ID)
+	l.Check("run-4")
+	for _, campaign := range looptest.Must(l.Sys.Store.Campaigns(l.Ctx, store.AllCampaigns, 0, 9)) {
+		l.Campaign(campaign.ID)
+		looptest.Must(l.Sys.Store.Batches(l.Ctx, campaign.Seq, 0, 9))
+	}
+	for _, state := range append(slices.Clone(store.States), "") {
+		for campaignSeq := range int64(2) {
+			looptest.Must(l.Sys.Store.Queue(l.Ctx, store.QueueFilter{CampaignSeq: campaignSeq, State: state, Limit: 9}))
+		}
+	}
+	if count := len(db.Statements()); count < 100 {
+		t.Fatalf("only %d statements were seen", count)
+	}
+	for _, scan := range databasetest.Scans(t, db) {
+		if !slices.Contains(smallTables, scan.Table) {
+			t.Errorf("%s in:\n%s", scan.Step, scan.Statement)
+		}
+	}
+}
