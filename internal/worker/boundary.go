@@ -71,6 +71,9 @@ func (r *round) admit(ctx context.Context, claim store.Claim, job store.Job) (*c
 	if err := r.checkInventory(ctx, c); err != nil {
 		return nil, err
 	}
+	if err := r.checkImages(ctx, c); err != nil {
+		return nil, err
+	}
 	if c.policy, err = r.sys.Home.SemanticPolicy(c.Leaf().SemanticPolicyID); err != nil {
 		return nil, refuse(reason.PolicyUntrusted.Because("%v", err))
 	}
@@ -91,6 +94,20 @@ func (r *round) checkInventory(ctx context.Context, c *clearance) error {
 		if tool, ok := inventory.Tool(pin); !ok || tool.Image != approved {
 			return refuse(reason.ToolChanged.Because("%q is now registered with another image, sandbox or limits than were approved", pin.ID))
 		}
+	}
+	return nil
+}
+
+// checkImages keeps the first action from running when a later one could not. Each invocation inspects its own image.
+func (r *round) checkImages(ctx context.Context, c *clearance) error {
+	seen := map[string]bool{}
+	for i, action := range c.Source().Payload().Actions {
+		if image, _ := c.Leaf().Image(action.ToolID); i > 0 && !seen[action.ToolID] {
+			if err := r.sys.Tools.Has(ctx, image); err != nil {
+				return explainSandbox(ctx, action, err)
+			}
+		}
+		seen[action.ToolID] = true
 	}
 	return nil
 }
