@@ -26,8 +26,8 @@ var value = fixture.Value
 // decision is a receipt with its bindings and values, computed from scratch.
 type decision struct {
 	receipt.Receipt
-	dataflow.Bindings
-	values dataflow.Values
+	dataflow.Bindings `json:"-"`
+	values            dataflow.Values
 }
 
 func echo(action receipt.Action, input canon.Value) (canon.Value, error) {

@@ -46,6 +46,8 @@ func (p *preparer) open(c store.Case) *draft {
 }
 
 // fill checks the decision's lines, and then takes it as far as it goes. Its error is for the whole batch.
+//
+//nolint:nilerr // a problem leaves one decision out, and is no error of the batch
 func (p *preparer) fill(ctx context.Context, d *draft, facts *pageFacts) error {
 	if d.problem != nil {
 		return nil
