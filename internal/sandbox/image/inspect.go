@@ -36,7 +36,9 @@ func CheckLabels(actual map[string]string, pins attest.Image) error {
 // Inspected is an image that was found to equal its pins.
 type Inspected struct {
 	Config *v1.ConfigFile
-	store  *Store
+
+	rawConfig []byte
+	store     *Store
 }
 
 // Inspect hashes the image's config and compares its labels every time. It hashes a layer the first time, and whenever
@@ -49,17 +51,20 @@ func (s *Store) Inspect(pins attest.Image) (*Inspected, error) {
 	if err := s.read(v1.Hash{Algorithm: "sha256", Hex: canon.HexOf(pins.ID)}, &text); err != nil {
 		return nil, err
 	}
-	config, err := v1.ParseConfigFile(&text)
+	config, err := v1.ParseConfigFile(bytes.NewReader(text.Bytes()))
 	if err != nil {
 		return nil, sandbox.Failf(sandbox.ImageMismatch, "%s is not the ID of an image", pins.ID)
 	}
 	if err := CheckLabels(config.Config.Labels, pins); err != nil {
 		return nil, err
 	}
+	if len(config.Config.Volumes) > 0 {
+		return nil, sandbox.Failf(sandbox.ImageMismatch, "image %s declares volumes, which no limit would bound", pins.ID)
+	}
 	for _, layer := range config.RootFS.DiffIDs {
 		if err := s.check(layer); err != nil {
 			return nil, err
 		}
 	}
-	return &Inspected{Config: config, store: s}, nil
+	return &Inspected{Config: config, rawConfig: text.Bytes(), store: s}, nil
 }

@@ -118,12 +118,16 @@ func (s *Store) read(digest v1.Hash, w io.Writer) error {
 		return unreadable(digest, err)
 	}
 	if hex.EncodeToString(hash.Sum(nil)) != digest.Hex {
-		s.hashed.Delete(digest)
-		return sandbox.Failf(sandbox.ImageMismatch,
-			"blob %s in the image store was changed; adding the tool again restores it", digest)
+		return s.changed(digest)
 	}
 	s.hashed.Store(digest, info)
 	return nil
+}
+
+func (s *Store) changed(digest v1.Hash) error {
+	s.hashed.Delete(digest)
+	return sandbox.Failf(sandbox.ImageMismatch,
+		"blob %s in the image store was changed; adding the tool again restores it", digest)
 }
 
 // check hashes a blob, unless its file's identity, size and time are as they were when it last matched.
