@@ -6,6 +6,7 @@
 package textfile
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -35,7 +36,12 @@ func ReadFile(path string) ([]byte, error) {
 		return nil, unreadable(path, err)
 	}
 	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(io.LimitReader(Decode(file), canon.MaxBytes+1))
+	// Trust policies and keys are read before every execution, so small, plain JSON skips the decoder's buffers.
+	text, err := io.ReadAll(io.LimitReader(file, smallFile))
+	plain := len(text) < smallFile && bytes.HasPrefix(text, []byte("{")) && utf8.Valid(text) && !bytes.ContainsAny(text, "\x00\r")
+	if err == nil && !plain {
+		text, err = io.ReadAll(io.LimitReader(Decode(io.MultiReader(bytes.NewReader(text), file)), canon.MaxBytes+1))
+	}
 	if err != nil {
 		return nil, unreadable(path, err)
 	}
@@ -45,6 +51,8 @@ func ReadFile(path string) ([]byte, error) {
 	}
 	return text, nil
 }
+
+const smallFile = 64 << 10
 
 func unreadable(path string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {

@@ -49,7 +49,7 @@ func (r *round) admit(ctx context.Context, claim store.Claim, job store.Job) (*c
 	}
 	read := time.Now()
 	c := &clearance{job: job, clock: func() time.Time { return boundary.Now.Add(time.Since(read)) }}
-	if c.key, err = r.sys.Signer(trust.Worker, boundary.Now); err != nil {
+	if c.key, err = r.sys.SignerUnder(policies, trust.Worker, boundary.Now); err != nil {
 		return nil, err
 	}
 	if boundary.Lapsed != nil {
@@ -74,8 +74,10 @@ func (r *round) admit(ctx context.Context, claim store.Claim, job store.Job) (*c
 	if err := r.checkImages(ctx, c); err != nil {
 		return nil, err
 	}
-	if c.policy, err = r.sys.Home.SemanticPolicy(c.Leaf().SemanticPolicyID); err != nil {
+	if c.policy, err = r.sys.Home.SemanticPolicy(c.Leaf().SemanticPolicyID); fault.FamilyOf(err) == fault.NotFound {
 		return nil, refuse(reason.PolicyUntrusted.Because("%v", err))
+	} else if err != nil {
+		return nil, err
 	}
 	return c, r.loadValues(ctx, c)
 }

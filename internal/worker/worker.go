@@ -59,6 +59,8 @@ type Summary struct {
 // Clean reports whether everything that the worker touched went through.
 func (s Summary) Clean() bool { return s.Refused+s.Failed+len(s.Blocked) == 0 }
 
+func (s Summary) steps() int { return s.Executed + s.Superseded + s.Refused + s.Failed + s.Closed }
+
 type worker struct {
 	Options
 	sys     *system.System
@@ -70,6 +72,7 @@ type worker struct {
 	lastPublished time.Time
 	outage        error // the last one, if nothing has gone through since
 	outageSince   time.Time
+	stepsAtOutage int
 }
 
 // Run works until the context ends or, with UntilIdle, until no step is left for anyone to take. On its way out it
@@ -142,8 +145,8 @@ func (w *worker) note(ctx context.Context, worked bool, err error) error {
 	case fault.FamilyOf(err) == fault.Refused || fault.FamilyOf(err) == fault.BadInput:
 		return err // this worker's key or files are wrong; others may be fine
 	default:
-		if w.outage == nil {
-			w.outageSince = time.Now()
+		if done := w.summary.steps(); w.outage == nil || done > w.stepsAtOutage {
+			w.outageSince, w.stepsAtOutage = time.Now(), done
 		}
 		w.outage = err
 		w.Log.Warn("will retry", "cause", err.Error())
