@@ -1,0 +1,57 @@
+package docker
+
+import (
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+
+	"github.com/glassbox/glassbox/internal/attest"
+	"github.com/glassbox/glassbox/internal/sandbox/confine"
+)
+
+const (
+	cpuPeriod = 100_000 // microseconds
+	pageSize  = 4096
+)
+
+// profile is the container that we ask for. It names nothing of the host, its environment included.
+func profile(engineImage string, limits attest.Limits) client.ContainerCreateOptions {
+	deadline := time.Now().Add(2*stepPatience + limits.Timeout())
+	return client.ContainerCreateOptions{
+		Name: "glassbox-" + strings.ToLower(rand.Text()),
+		Config: &container.Config{
+			Image:     engineImage,
+			Hostname:  "tool",
+			User:      fmt.Sprintf("%d:%d", confine.User, confine.User),
+			OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
+			// The container still gets a network namespace of its own, but the engine is spared setting one up.
+			NetworkDisabled: true,
+			Healthcheck:     &container.HealthConfig{Test: []string{"NONE"}},
+			Labels:          map[string]string{ownerLabel: confine.Owner(), deadlineLabel: deadline.UTC().Format(time.RFC3339)},
+		},
+		HostConfig: &container.HostConfig{
+			NetworkMode:    "none",
+			IpcMode:        "none", // no /dev/shm
+			ReadonlyRootfs: true,
+			CapDrop:        []string{"ALL"},
+			SecurityOpt:    []string{"no-new-privileges"},
+			LogConfig:      container.LogConfig{Type: "none"},
+			Init:           new(false),
+			Tmpfs: map[string]string{
+				// The kernel would round the size up, past the limit.
+				confine.Scratch: fmt.Sprintf("rw,noexec,nosuid,nodev,mode=1777,size=%d", limits.ScratchBytes/pageSize*pageSize),
+				"/dev/mqueue":   "ro,mode=555,size=4096", // in place of one that anybody may write to
+			},
+			Resources: container.Resources{
+				Memory: limits.MemoryBytes, MemorySwap: limits.MemoryBytes, // the second is the sum of both
+				PidsLimit: &limits.Processes,
+				CPUPeriod: cpuPeriod, CPUQuota: limits.CPUMillis * cpuPeriod / 1000,
+				Ulimits: []*container.Ulimit{{Name: "core"}}, // a core dump would hold raw values
+			},
+		},
+	}
+}

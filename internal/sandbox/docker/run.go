@@ -1,0 +1,171 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"syscall"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/pkg/stdcopy"
+	"github.com/moby/moby/client"
+
+	"github.com/glassbox/glassbox/internal/attest"
+	"github.com/glassbox/glassbox/internal/sandbox"
+)
+
+const (
+	killedStatus = 137         // 128 + SIGKILL
+	lagPatience  = time.Second // for an engine to hear what the kernel did
+)
+
+// run is one invocation.
+type run struct {
+	*engine
+	driver *Driver
+	image  engineImage
+	limits attest.Limits
+	id     string
+}
+
+// Run runs the image once, in a container that is gone when it returns.
+func (d *Driver) Run(ctx context.Context, pins attest.Image, stdin []byte) (sandbox.Outcome, error) {
+	e, found, err := d.prepare(ctx, pins)
+	if err == nil {
+		err = e.canEnforce()
+	}
+	if err != nil {
+		return sandbox.Outcome{}, d.settle(ctx, err)
+	}
+	d.sweep(ctx, e)
+	r := run{engine: e, driver: d, image: found, limits: pins.Limits}
+	options := d.profile(found.id, pins.Limits)
+	outcome, err := r.perform(ctx, options, stdin)
+	// By name, since the engine may have made the container although its answer was lost.
+	if removal := e.remove(ctx, options.Name); removal != nil && (err == nil || r.id != "") {
+		outcome, err = sandbox.Outcome{}, removal
+	}
+	return outcome, d.settle(ctx, err)
+}
+
+func (r *run) perform(ctx context.Context, options client.ContainerCreateOptions, stdin []byte) (sandbox.Outcome, error) {
+	// A creation that was abandoned halfway could finish after the removal that was meant to undo it.
+	creating, cancel := context.WithTimeout(context.WithoutCancel(ctx), stepPatience)
+	defer cancel()
+	created, err := r.ContainerCreate(creating, options)
+	if err != nil {
+		return sandbox.Outcome{}, r.outage("create a container", err)
+	}
+	r.id = created.ID
+
+	starting, cancel := context.WithTimeout(ctx, stepPatience)
+	defer cancel()
+	streams, err := r.ContainerAttach(starting, r.id,
+		client.ContainerAttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+	if err != nil {
+		return sandbox.Outcome{}, r.outage("attach to a container", err)
+	}
+	defer streams.Close()
+	if _, err := r.ContainerStart(starting, r.id, client.ContainerStartOptions{}); errdefs.IsInvalidArgument(err) {
+		return sandbox.Outcome{}, sandbox.Failf(sandbox.ToolFailed, "the tool could not be started: %v", err) // it has had no input
+	} else if err != nil {
+		return sandbox.Outcome{}, r.outage("start a container", err)
+	}
+
+	// The tool's time starts now, so that a slow engine is never the tool's fault.
+	ctx, cancel = context.WithTimeoutCause(ctx, r.limits.Timeout(), sandbox.TimedOut(r.limits))
+	defer cancel()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	context.AfterFunc(ctx, streams.Close)
+	outcome, err := r.converse(ctx, stop, &streams.HijackedResponse, stdin)
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return outcome, err
+}
+
+// converse sends the input once the controls hold, and reads the answer.
+func (r *run) converse(
+	ctx context.Context, stop context.CancelCauseFunc, streams *client.HijackedResponse, stdin []byte,
+) (sandbox.Outcome, error) {
+	controls, err := r.controls(ctx)
+	early := errors.Is(err, errExitedEarly)
+	if err != nil && !early {
+		return sandbox.Outcome{}, err
+	}
+	if !early {
+		go func() { // ends when the streams are closed; a tool may well exit before it has read everything
+			_, _ = streams.Conn.Write(stdin)
+			_ = streams.CloseWrite()
+		}()
+	}
+	stdout, stderr := sandbox.Streams(r.limits, stop)
+	_, readErr := stdcopy.StdCopy(stdout, stderr, streams.Reader)
+	// A tool that dies with input unread breaks the connection, so its exit says more than readErr does.
+	if err := r.awaitSuccess(ctx); err != nil {
+		return sandbox.Outcome{}, err
+	}
+	switch {
+	case early:
+		return sandbox.Outcome{}, sandbox.Failf(sandbox.BadResponse, "the tool exited before it was given its input")
+	case readErr != nil && !isReset(readErr):
+		return sandbox.Outcome{}, r.outage("deliver the tool's output", errors.New("the stream broke off"))
+	}
+	return sandbox.Outcome{
+		Stdout: stdout.Bytes(), Controls: controls,
+		Runtime: attest.Runtime{Container: true, Name: r.name, Version: r.info.ServerVersion},
+	}, nil
+}
+
+func (r *run) wait(ctx context.Context) error {
+	waiting := r.ContainerWait(ctx, r.id, client.ContainerWaitOptions{Condition: "not-running"})
+	select {
+	case <-waiting.Result:
+		return nil
+	case err := <-waiting.Error:
+		return r.outage("report the tool's exit", err)
+	}
+}
+
+// awaitSuccess waits for the tool to exit, and returns nil if it did so with status 0 and within its memory.
+func (r *run) awaitSuccess(ctx context.Context) error {
+	if err := r.wait(ctx); err != nil {
+		return err
+	}
+	inspected, err := r.inspect(ctx)
+	if err != nil {
+		return err
+	}
+	switch state := inspected.State; {
+	case state.Running:
+		return r.outage("report the tool's exit", errors.New("it stopped waiting too soon"))
+	case state.OOMKilled || state.ExitCode == killedStatus && r.lateOOM(ctx):
+		return sandbox.OutOfMemory(r.limits)
+	case state.ExitCode != 0:
+		// An engine kills its containers as it shuts down, which is not their fault.
+		if _, err := r.Ping(ctx, client.PingOptions{}); err != nil {
+			return r.outage("stay up", err)
+		}
+		return sandbox.Exited(uint32(state.ExitCode))
+	}
+	return nil
+}
+
+// lateOOM covers the engine hearing of an exit before it hears that the kernel caused it, for lack of memory.
+func (r *run) lateOOM(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, lagPatience)
+	defer cancel()
+	events := r.Events(ctx, client.EventsListOptions{
+		Since: "1", Filters: client.Filters{}.Add("container", r.id).Add("event", "oom"),
+	})
+	select {
+	case <-events.Messages:
+		return true
+	case <-events.Err:
+		return false
+	}
+}
+
+// isReset recognises an engine that hung up with some of our input unread, after it had sent all the output.
+func isReset(err error) bool { return errors.Is(err, syscall.ECONNRESET) }
