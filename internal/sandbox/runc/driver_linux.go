@@ -1,0 +1,135 @@
+package runc
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"path/filepath"
+	"runtime"
+	"sync"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/opencontainers/runtime-spec/specs-go"
+
+	"github.com/glassbox/glassbox/internal/attest"
+	"github.com/glassbox/glassbox/internal/fault"
+	"github.com/glassbox/glassbox/internal/sandbox"
+	"github.com/glassbox/glassbox/internal/sandbox/image"
+)
+
+// Driver is a [sandbox.Driver].
+type Driver struct {
+	images *image.Store
+	dir    string
+	adjust func(*specs.Spec) // lets tests weaken a control
+
+	mutex sync.Mutex
+	host  *host // nil until the first use
+	work  string
+}
+
+// New touches nothing until the driver is used. Any number of processes may share dir.
+func New(images *image.Store, dir string) *Driver { return &Driver{images: images, dir: dir} }
+
+// Probe describes the runtime, or says why the sandbox cannot run here. It writes nothing in the driver's folder.
+func (d *Driver) Probe(ctx context.Context) (description string, err error) {
+	host, err := findHost(ctx)
+	if err != nil {
+		return "", err
+	}
+	return host.String(), nil
+}
+
+// Inspect implements [sandbox.Driver]. It unpacks the image if need be, so that no tool's deadline pays for that.
+func (d *Driver) Inspect(ctx context.Context, pins attest.Image) error {
+	_, _, err := d.prepare(ctx, pins)
+	return err
+}
+
+// Run implements [sandbox.Driver].
+func (d *Driver) Run(ctx context.Context, pins attest.Image, stdin []byte) (sandbox.Outcome, error) {
+	return d.run(ctx, pins, bytes.NewReader(stdin))
+}
+
+func (d *Driver) run(ctx context.Context, pins attest.Image, input io.Reader) (sandbox.Outcome, error) {
+	config, root, err := d.prepare(ctx, pins)
+	if err != nil {
+		return sandbox.Outcome{}, err
+	}
+	c := newContainer(d.host, d.work)
+	spec, err := c.spec(config, root, pins.Limits)
+	if err != nil {
+		return sandbox.Outcome{}, err
+	}
+	if d.adjust != nil {
+		d.adjust(spec)
+	}
+	// What cannot be removed now stays on record in the work folder, for Close or the next worker.
+	defer func() { _ = c.remove() }()
+	if err := c.writeBundle(spec); err != nil {
+		return sandbox.Outcome{}, d.unwritable(err)
+	}
+	return c.run(ctx, pins.Limits, input)
+}
+
+// prepare checks the image against its pins, and returns its config and the folder of its files.
+func (d *Driver) prepare(ctx context.Context, pins attest.Image) (config v1.Config, root string, err error) {
+	if err := d.start(ctx); err != nil {
+		return config, "", err
+	}
+	inspected, err := d.images.Inspect(pins)
+	if err != nil {
+		return config, "", err
+	}
+	switch file := inspected.Config; {
+	case file.OS != "linux":
+		return config, "", sandbox.Failf(sandbox.ImageMismatch, "the image is for %.20q, not Linux", file.OS)
+	case len(file.Config.Volumes) > 0:
+		return config, "", sandbox.Failf(sandbox.ImageMismatch, "the image declares volumes, which no tool may have")
+	case len(file.Config.Entrypoint)+len(file.Config.Cmd) == 0:
+		return config, "", sandbox.Failf(sandbox.ImageMismatch, "the image has neither an entry point nor a command")
+	case file.Architecture != runtime.GOARCH:
+		return config, "", fault.Unavailablef("the image is for %.20q, and this machine is %s", file.Architecture, runtime.GOARCH).
+			Next("run the worker on a machine of the image's kind")
+	}
+	root, err = d.root(ctx, pins.ID, inspected)
+	return inspected.Config.Config, root, err
+}
+
+// start finds the runtime and clears what dead workers left. A failure is not remembered, since outages end.
+func (d *Driver) start(ctx context.Context) error {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if d.host != nil {
+		return ctx.Err()
+	}
+	host, err := findHost(ctx)
+	if err != nil {
+		return err
+	}
+	if d.dir, err = filepath.Abs(d.dir); err != nil {
+		return d.unwritable(err)
+	}
+	if d.work, err = claimWork(d.dir); err != nil {
+		return d.unwritable(err)
+	}
+	d.host = host
+	clearAbandoned(host, d.dir)
+	return nil
+}
+
+// Close implements [sandbox.Driver].
+func (d *Driver) Close() error {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if d.host == nil {
+		return nil
+	}
+	err := clearWork(d.host, d.work)
+	d.host = nil
+	return err
+}
+
+func (d *Driver) unwritable(err error) error {
+	return fault.Unavailablef("preparing the runc sandbox: %w", err).Next("check that %s is writable and has room", d.dir)
+}

@@ -1,0 +1,145 @@
+package runc
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/glassbox/glassbox/internal/attest"
+	"github.com/glassbox/glassbox/internal/fault"
+	"github.com/glassbox/glassbox/internal/sandbox"
+	"github.com/glassbox/glassbox/internal/sandbox/confine"
+)
+
+// run starts the tool, observes it, and only then reads input.
+func (c *container) run(caller context.Context, limits attest.Limits, input io.Reader) (sandbox.Outcome, error) {
+	ctx, stop := context.WithCancelCause(caller)
+	defer stop(nil)
+	defer time.AfterFunc(limits.Timeout(), func() { stop(sandbox.TimedOut(limits)) }).Stop()
+
+	command := c.command()
+	stdout, stderr := sandbox.Streams(limits, stop)
+	command.Stdout, command.Stderr = stdout, stderr
+	stdin, err := command.StdinPipe()
+	if err == nil {
+		err = command.Start()
+	}
+	if err != nil {
+		return sandbox.Outcome{}, fault.Unavailablef("starting %s: %w", c.host.program, err)
+	}
+	exited, fed := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(exited)
+		_ = command.Wait() // the status is read below, and a stream that failed has called stop
+	}()
+	var controls []attest.Control
+	go func() {
+		defer close(fed)
+		var err error
+		if controls, err = c.observe(limits, exited); err == nil {
+			_, _ = io.Copy(stdin, input) // a tool need not read it all, and Wait ends a write that is stuck
+			_ = stdin.Close()
+		} else if !errors.Is(err, confine.ErrGone) {
+			stop(err)
+		}
+	}()
+	select {
+	case <-exited:
+	case <-ctx.Done():
+		c.halt(command.Process, exited)
+	}
+	<-fed
+
+	switch {
+	case caller.Err() != nil:
+		err = caller.Err()
+	case c.host.cgroups.ranOutOfMemory(c.id):
+		err = sandbox.OutOfMemory(limits)
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	case !command.ProcessState.Success():
+		err = c.explain(command.ProcessState.ExitCode(), limits)
+	case controls == nil:
+		err = sandbox.Failf(sandbox.BadResponse, "the tool exited before it was sent its request")
+	default:
+		return sandbox.Outcome{Stdout: stdout.Bytes(), Runtime: c.host.runtime, Controls: controls}, nil
+	}
+	return sandbox.Outcome{}, err
+}
+
+// observe waits until the container's first process has become the tool, and reads its isolation from the kernel.
+func (c *container) observe(limits attest.Limits, exited <-chan struct{}) ([]attest.Control, error) {
+	tick := time.NewTicker(pollInterval)
+	defer tick.Stop()
+	pid := 0
+	for ; pid == 0 || !becameTool(pid); pid = c.pid() {
+		select {
+		case <-exited:
+			return nil, confine.ErrGone
+		case <-tick.C:
+		}
+	}
+	controls, err := confine.Observe(pid, c.id, limits)
+	if !errors.Is(err, confine.ErrNotVisible) {
+		return controls, err
+	}
+	select { // a process that has just ended cannot be seen either
+	case <-exited:
+		return nil, confine.ErrGone
+	case <-time.After(time.Second):
+		return nil, fault.Unavailablef("the tool's isolation cannot be read from the kernel: %w", err).
+			Next("check that /proc and %s are mounted and readable", cgroupMount)
+	}
+}
+
+// becameTool reports whether a process has called exec since it was forked. Until then it is the runtime, setting up.
+func becameTool(pid int) bool {
+	const flagsField, forkedWithoutExec = 6, 0x40 // counted after the name; PF_FORKNOEXEC
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	if len(fields) <= flagsField {
+		return false
+	}
+	flags, err := strconv.ParseUint(fields[flagsField], 10, 64)
+	return err == nil && flags&forkedWithoutExec == 0
+}
+
+// halt kills the container again and again, since it may still be in the making, until the runtime has reaped it.
+func (c *container) halt(runtime *os.Process, exited <-chan struct{}) {
+	defer time.AfterFunc(patience, func() { _ = runtime.Kill() }).Stop()
+	for {
+		c.host.cgroups.kill(c.id)
+		select {
+		case <-exited:
+			return
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+// explain tells the tool's failure from the runtime's, which share an exit status.
+func (c *container) explain(status int, limits attest.Limits) error {
+	name := c.host.runtime.Name
+	if status < 0 {
+		return fault.Unavailablef("%s was ended by a signal", name)
+	}
+	if c.pid() != 0 {
+		return sandbox.Exited(uint32(status))
+	}
+	complaint := c.complaint() // from before there was a tool, or any input
+	says := func(words string) bool { return strings.Contains(complaint, words) }
+	switch {
+	case says("exec: ") || says("executable file") || says("chdir to cwd"):
+		return sandbox.Failf(sandbox.ToolFailed, "the image's command cannot be started: %.300q", complaint)
+	case says("memory limit"):
+		return sandbox.OutOfMemory(limits)
+	}
+	return fault.Unavailablef("%s could not start a container (status %d): %.500q", name, status, complaint).
+		Next("check this machine with: glassbox doctor")
+}
