@@ -126,7 +126,8 @@ func (e endpoint) client() (*client.Client, error) {
 		return nil, fault.Unavailablef("%q is not the address of a container engine", e.host).
 			Next("use one that starts with unix://, tcp:// or npipe://")
 	}
-	transport := &http.Transport{MaxIdleConnsPerHost: 16, IdleConnTimeout: 30 * time.Second}
+	transport := &http.Transport{MaxIdleConnsPerHost: 16, IdleConnTimeout: 30 * time.Second, Protocols: new(http.Protocols)}
+	transport.Protocols.SetHTTP1(true) // HTTP/2 cannot be attached to, and setting it up would switch TLS on
 	if e.tls != nil && scheme == "tcp" {
 		var err error
 		if transport.TLSClientConfig, err = tlsconfig.Client(*e.tls); err != nil {
