@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -47,6 +48,7 @@ func Run(t *testing.T, s Subject) {
 		{"breaches are stopped and named", s.namesBreaches},
 		{"cancelling stops the tool", s.cancels},
 		{"only the pinned image runs", s.checksPins},
+		{"files and processes are bounded", s.boundsContainer},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			test.run(t)
@@ -185,6 +187,25 @@ func (s Subject) namesBreaches(t *testing.T) {
 			WantFailure(t, err, breach.code)
 			s.wantOutput(t, Order(`{"do":"remember"}`), "1")
 		})
+	}
+}
+
+func (s Subject) boundsContainer(t *testing.T) {
+	if !s.invoke(t, Order(`{"do":"remember"}`)).Attestation.Runtime.Container {
+		s.wantOutput(t, Order(`{"do":"write","text":"/tmp/file","n":1}`), "false")
+		s.wantOutput(t, Order(`{"do":"fork","n":1}`), "0")
+		return
+	}
+	scratch := s.Guest.Limits.ScratchBytes >> 20
+	s.wantOutput(t, Order(`{"do":"write","text":"/tmp/file","n":%d}`, scratch-1), "true")
+	s.wantOutput(t, Order(`{"do":"write","text":"/tmp/file","n":%d}`, scratch+1), "false")
+	for _, outside := range []string{"/file", "/dev/file", "/dev/shm/file", "/etc/hosts"} {
+		s.wantOutput(t, Order(`{"do":"write","text":%q,"n":1}`, outside), "false")
+	}
+	limit := s.Guest.Limits.Processes
+	forked, err := strconv.ParseInt(s.invoke(t, Order(`{"do":"fork","n":%d}`, 2*limit)).Output.Scalar(), 10, 64)
+	if err != nil || forked < 1 || forked >= limit {
+		t.Errorf("the guest started %d processes under a limit of %d (%v)", forked, limit, err)
 	}
 }
 

@@ -13,6 +13,8 @@
 //	remember  return how many times this sandbox has been asked to
 //	look      report whether the file "text" can be read or the root written, and the environment
 //	dial      report whether the address "text" can be reached
+//	write     report whether n MiB can be written to the file "text"
+//	fork      start up to n processes, and return how many it could
 //	sense     report the time, random numbers, the order of a map and the arguments
 package main
 
@@ -40,7 +42,11 @@ var (
 	count int
 )
 
-func main() { tool.Main(obey) }
+func main() {
+	if os.Getenv("GUEST_CHILD") == "" {
+		tool.Main(obey)
+	}
+}
 
 func obey(o order) (any, error) {
 	switch o.Do {
@@ -85,6 +91,10 @@ func obey(o order) (any, error) {
 	case "dial":
 		_, err := net.DialTimeout("tcp", o.Text, time.Second)
 		return err == nil, nil
+	case "write":
+		return os.WriteFile(o.Text, make([]byte, o.N<<20), 0o600) == nil, nil
+	case "fork":
+		return fork(o.N), nil
 	case "sense":
 		return sense(), nil
 	}
@@ -100,6 +110,22 @@ func hold(pieces, size int) int {
 		held = append(held, piece)
 	}
 	return len(held)
+}
+
+// fork's children exit at once, but count against the limit until they are waited for.
+func fork(most int) int {
+	var children []*os.Process
+	for range most {
+		child, err := os.StartProcess(os.Args[0], os.Args, &os.ProcAttr{Env: []string{"GUEST_CHILD=1"}})
+		if err != nil {
+			break
+		}
+		children = append(children, child)
+	}
+	for _, child := range children {
+		child.Wait()
+	}
+	return len(children)
 }
 
 func recurse(depth int) int { return recurse(depth+1) + 1 }

@@ -1,0 +1,232 @@
+package runc
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/opencontainers/runtime-spec/specs-go"
+
+	"github.com/glassbox/glassbox/internal/attest"
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/fault"
+	"github.com/glassbox/glassbox/internal/sandbox"
+	"github.com/glassbox/glassbox/internal/sandbox/image"
+	"github.com/glassbox/glassbox/internal/sandbox/sandboxtest"
+	"github.com/glassbox/glassbox/internal/testenv"
+)
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func open(t testing.TB, home string) *Driver {
+	t.Helper()
+	driver := New(image.Open(filepath.Join(home, "images")), filepath.Join(home, "runc"))
+	if _, err := driver.Probe(t.Context()); err != nil {
+		testenv.Skip(t, "needs the runc sandbox: %v", err)
+	}
+	t.Cleanup(func() { check(t, driver.Close()) })
+	return driver
+}
+
+// install returns a driver in a home that only its owner can enter, and the suite's guest.
+func install(t testing.TB) (*Driver, attest.Image) {
+	t.Helper()
+	home := t.TempDir()
+	check(t, os.Chmod(home, 0o700))
+	driver := open(t, home)
+	program := sandboxtest.Build(t, "linux", sandboxtest.GuestDir())
+	packed, err := image.PackBinary(program, canon.Digest{})
+	check(t, err)
+	id, err := driver.images.Put(packed)
+	check(t, err)
+	return driver, attest.Image{ID: id, Sandbox: Name, SourceDigest: sha256.Sum256(program), Limits: attest.DefaultLimits()}
+}
+
+func glob(parts ...string) []string {
+	matches, _ := filepath.Glob(filepath.Join(parts...))
+	return matches
+}
+
+func cgroupsOf(d *Driver, id string) []string {
+	return append(glob(cgroupMount, "*", id), glob(d.host.cgroups.memoryDir(id))...)
+}
+
+// watch returns a function that lists what remains of every container that the driver goes on to make.
+func watch(d *Driver) (leftovers func() []string) {
+	var ids sync.Map
+	d.adjust = func(spec *specs.Spec) { ids.Store(filepath.Base(spec.Linux.CgroupsPath), true) }
+	return func() []string {
+		left := glob(d.work, idPrefix+"*")
+		for id := range ids.Range {
+			left = append(left, cgroupsOf(d, id.(string))...)
+		}
+		return left
+	}
+}
+
+func TestSuite(t *testing.T) {
+	driver, guest := install(t)
+	leftovers := watch(driver)
+	sandboxtest.Run(t, sandboxtest.Subject{Driver: driver, Guest: guest, ShortTimeout: 700 * time.Millisecond, Leftovers: leftovers})
+
+	t.Run("a deadline at any point of the start leaves nothing", func(t *testing.T) {
+		for _, guest.Limits.TimeoutMS = range []int64{1, 5, 10, 20, 40, 80} {
+			_, err := sandbox.Invoke(t.Context(), driver, guest, sandboxtest.Order(`{"do":"spin"}`))
+			sandboxtest.WantFailure(t, err, sandbox.Timeout)
+		}
+		if left := leftovers(); len(left) > 0 {
+			t.Errorf("left behind: %v", left)
+		}
+	})
+}
+
+// spy is an input that knows whether it was read.
+type spy struct{ read bool }
+
+func (s *spy) Read([]byte) (int, error) {
+	s.read = true
+	return 0, io.EOF
+}
+
+func TestAWeakenedContainerGetsNoInput(t *testing.T) {
+	driver, guest := install(t)
+	without := func(kind specs.LinuxNamespaceType) func(*specs.Spec) {
+		return func(s *specs.Spec) {
+			s.Linux.Namespaces = slices.DeleteFunc(s.Linux.Namespaces, func(n specs.LinuxNamespace) bool { return n.Type == kind })
+		}
+	}
+	shared := specs.Mount{Destination: "/tmp", Type: "bind", Source: t.TempDir(), Options: []string{"bind"}}
+	for control, weaken := range map[string]func(*specs.Spec){
+		"":                   nil,
+		"NO_CAPABILITIES":    func(s *specs.Spec) { s.Process.Capabilities.Bounding = []string{"CAP_CHOWN"} },
+		"NO_NEW_PRIVILEGES":  func(s *specs.Spec) { s.Process.NoNewPrivileges = false },
+		"SECCOMP_FILTER":     func(s *specs.Spec) { s.Linux.Seccomp = nil },
+		"NOT_ROOT":           func(s *specs.Spec) { s.Process.User.UID = 0 },
+		"OWN_PID_NAMESPACE":  without(specs.PIDNamespace),
+		"NO_NETWORK":         without(specs.NetworkNamespace),
+		"READ_ONLY_ROOT":     func(s *specs.Spec) { s.Root.Readonly = false },
+		"NO_UNBOUNDED_MOUNT": func(s *specs.Spec) { s.Mounts[2] = shared },
+		"SCRATCH_LIMIT":      func(s *specs.Spec) { s.Mounts[2].Options = []string{"size=17m"} },
+		"MEMORY_LIMIT":       func(s *specs.Spec) { s.Linux.Resources.Memory = nil },
+		"PROCESS_LIMIT":      func(s *specs.Spec) { s.Linux.Resources.Pids = nil },
+		"CPU_LIMIT":          func(s *specs.Spec) { s.Linux.Resources.CPU = nil },
+	} {
+		driver.adjust = weaken
+		var input spy
+		_, err := driver.run(t.Context(), guest, &input)
+		if weaken == nil {
+			if !input.read {
+				t.Errorf("a sound container got no input: %v", err)
+			}
+		} else if input.read || err == nil || fault.FamilyOf(err) != fault.Unavailable || !strings.Contains(err.Error(), control) {
+			t.Errorf("without %s: input read = %t, error = %v", control, input.read, err)
+		}
+	}
+}
+
+func TestStartFailures(t *testing.T) {
+	driver, guest := install(t)
+	order := sandboxtest.Order(`{"do":"remember"}`)
+	for code, adjust := range map[string]func(*specs.Spec){
+		sandbox.ToolFailed:  func(s *specs.Spec) { s.Process.Args = []string{"/absent"} },
+		sandbox.BadResponse: func(s *specs.Spec) { s.Process.Env = []string{"GUEST_CHILD=exits at once"} },
+	} {
+		driver.adjust = adjust
+		_, err := sandbox.Invoke(t.Context(), driver, guest, order)
+		sandboxtest.WantFailure(t, err, code)
+	}
+	driver.adjust = func(s *specs.Spec) { s.Mounts[2].Type = "nonesuch" }
+	if _, err := sandbox.Invoke(t.Context(), driver, guest, order); fault.FamilyOf(err) != fault.Unavailable {
+		t.Errorf("the runtime's own failure gave %v, want an outage", err)
+	}
+	t.Setenv(runtimeVariable, filepath.Join(t.TempDir(), "absent"))
+	if _, err := driver.Probe(t.Context()); fault.FamilyOf(err) != fault.Unavailable {
+		t.Errorf("an absent runtime gave %v, want an outage", err)
+	}
+}
+
+func TestChangedBytesNeverRun(t *testing.T) {
+	driver, guest := install(t)
+	check(t, driver.Inspect(t.Context(), guest))
+	program := glob(driver.dir, "roots", "*", rootFolder, "tool")[0]
+	before, err := os.Stat(program)
+	check(t, err)
+	_, err = sandbox.Invoke(t.Context(), driver, guest, sandboxtest.Order(`{"do":"remember"}`))
+	check(t, err)
+	check(t, open(t, filepath.Dir(driver.dir)).Inspect(t.Context(), guest))
+	if after, err := os.Stat(program); err != nil || !os.SameFile(before, after) {
+		t.Errorf("an intact image was unpacked again (%v)", err)
+	}
+	spoil := func(path string) { // keeps the size, the inode and the modification time
+		info, err := os.Stat(path)
+		check(t, err)
+		data, err := os.ReadFile(path)
+		check(t, err)
+		data[1]++
+		check(t, os.WriteFile(path, data, 0))
+		check(t, os.Chtimes(path, info.ModTime(), info.ModTime()))
+	}
+	spoil(program)
+	_, err = sandbox.Invoke(t.Context(), driver, guest, sandboxtest.Order(`{"do":"remember"}`))
+	check(t, err)
+
+	spoil(program)
+	for _, blob := range glob(filepath.Dir(driver.dir), "images", "blobs", "sha256", "*") {
+		if filepath.Base(blob) != canon.HexOf(guest.ID) {
+			spoil(blob)
+		}
+	}
+	sandboxtest.WantFailure(t, driver.Inspect(t.Context(), guest), sandbox.ImageMismatch)
+}
+
+func TestOrphansAreRemovedButNotTheLiving(t *testing.T) {
+	const homeVariable, pinsVariable = "RUNC_TEST_HOME", "RUNC_TEST_PINS"
+	if home := os.Getenv(homeVariable); home != "" {
+		var guest attest.Image
+		check(t, json.Unmarshal([]byte(os.Getenv(pinsVariable)), &guest))
+		_, err := sandbox.Invoke(t.Context(), open(t, home), guest, sandboxtest.Order(`{"do":"sleep","n":60000}`))
+		t.Fatal("this worker should have been killed: ", err)
+	}
+	driver, guest := install(t)
+	home := filepath.Dir(driver.dir)
+	guest.Limits.TimeoutMS = time.Minute.Milliseconds()
+	worker := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+	worker.Env = append(os.Environ(), homeVariable+"="+home, pinsVariable+"="+string(canon.MustEncode(guest)))
+	check(t, worker.Start())
+	var pidFiles []string
+	for deadline := time.Now().Add(time.Minute); len(pidFiles) == 0; time.Sleep(200 * time.Millisecond) {
+		if pidFiles = glob(driver.dir, "work", "*", "*", "pid"); time.Now().After(deadline) {
+			t.Fatal("the worker started no container")
+		}
+	}
+	orphan := &container{dir: filepath.Dir(pidFiles[0])}
+	pid, id := orphan.pid(), filepath.Base(orphan.dir)
+	running := func() bool {
+		arguments, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+		return len(arguments) > 0
+	}
+	check(t, driver.Inspect(t.Context(), guest))
+	check(t, worker.Process.Kill())
+	_ = worker.Wait()
+	if !running() || len(cgroupsOf(driver, id)) == 0 {
+		t.Fatal("a live worker's container was removed")
+	}
+	check(t, open(t, home).Inspect(t.Context(), guest))
+	if left := append(cgroupsOf(driver, id), glob(filepath.Dir(orphan.dir))...); running() || len(left) > 0 {
+		t.Errorf("the orphan is running: %t; left behind: %v", running(), left)
+	}
+}
