@@ -1,0 +1,135 @@
+package docker
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+
+	"github.com/glassbox/glassbox/internal/attest"
+	"github.com/glassbox/glassbox/internal/fault"
+	"github.com/glassbox/glassbox/internal/sandbox"
+	"github.com/glassbox/glassbox/internal/sandbox/confine"
+	"github.com/glassbox/glassbox/internal/sandbox/docker/dockertest"
+	"github.com/glassbox/glassbox/internal/sandbox/sandboxtest"
+)
+
+// wiretap stands between the driver and the test engine, and notes whether the marker went by.
+type wiretap struct{ heard atomic.Bool }
+
+func (w *wiretap) Write(data []byte) (int, error) {
+	if bytes.Contains(data, []byte(sandboxtest.Marker)) {
+		w.heard.Store(true)
+	}
+	return len(data), nil
+}
+
+func (w *wiretap) listen(t *testing.T) (host string) {
+	network, address, _ := strings.Cut(dockertest.Host(t), "://")
+	listener := must(net.Listen("unix", t.TempDir()+"/s"))
+	t.Cleanup(func() { _ = listener.Close() })
+	relay := func(to net.Conn, from io.Reader) {
+		_, _ = io.Copy(to, from)
+		_ = to.(client.CloseWriter).CloseWrite()
+	}
+	go func() {
+		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
+			far := must(net.Dial(network, address))
+			go relay(far, io.TeeReader(near, w))
+			go relay(near, far)
+		}
+	}()
+	return "unix://" + listener.Addr().String()
+}
+
+func outOfSight(int, string, attest.Limits) ([]attest.Control, error) {
+	return nil, errors.Join(confine.ErrGone, confine.ErrNotVisible)
+}
+
+func TestAWeakenedControlGetsNoInput(t *testing.T) {
+	type (
+		config = *container.Config
+		host   = *container.HostConfig
+	)
+	folder := t.TempDir()
+	weakenings := []struct {
+		named  string
+		weaken func(config, host)
+	}{
+		{"NO_CAPABILITIES", func(_ config, h host) { h.CapAdd = []string{"CHOWN"} }},
+		{"NO_NEW_PRIVILEGES", func(_ config, h host) { h.SecurityOpt = nil }},
+		{"SECCOMP_FILTER", func(_ config, h host) { h.SecurityOpt = append(h.SecurityOpt, "seccomp=unconfined") }},
+		{"NOT_ROOT", func(c config, _ host) { c.User = "0" }},
+		{"OWN_PID_NAMESPACE", func(_ config, h host) { h.PidMode = "host" }},
+		{"NO_NETWORK", func(c config, h host) { c.NetworkDisabled, c.Hostname, h.NetworkMode = false, "", "host" }},
+		{"READ_ONLY_ROOT", func(_ config, h host) { h.ReadonlyRootfs = false }},
+		{"NO_UNBOUNDED_MOUNT", func(_ config, h host) { h.Binds = []string{folder + ":/data"} }},
+		{"NO_UNBOUNDED_MOUNT", func(_ config, h host) { h.Tmpfs[confine.Scratch] = "rw,mode=1777" }},
+		{"SCRATCH_LIMIT", func(_ config, h host) { h.Tmpfs[confine.Scratch] = "size=17m,mode=1777" }},
+		{"MEMORY_LIMIT", func(_ config, h host) { h.Memory, h.MemorySwap = 2*h.Memory, 2*h.Memory }},
+		{"NO_SWAP", func(_ config, h host) { h.MemorySwap = -1 }},
+		{"PROCESS_LIMIT", func(_ config, h host) { h.PidsLimit = nil }},
+		{"CPU_LIMIT", func(_ config, h host) { h.CPUQuota = 0 }},
+		{"would log", func(_ config, h host) { h.LogConfig.Type = "json-file" }},
+		{"HTTP_PROXY", func(c config, _ host) { c.Env = []string{"HTTP_PROXY=none"} }},
+	}
+	for _, basis := range []attest.Basis{attest.Observed, attest.Reported} {
+		var tap wiretap
+		driver, pins := guest(t, tap.listen(t))
+		if basis == attest.Reported {
+			driver.observe = outOfSight
+		}
+		for _, w := range weakenings {
+			if w.named == "NO_SWAP" && basis == attest.Observed {
+				continue // the control holds anyway on a host that has no swap
+			}
+			driver.profile = func(id string, limits attest.Limits) client.ContainerCreateOptions {
+				options := profile(id, limits)
+				w.weaken(options.Config, options.HostConfig)
+				return options
+			}
+			_, err := sandbox.Invoke(t.Context(), driver, pins, echo)
+			if heard := tap.heard.Swap(false); heard || fault.FamilyOf(err) != fault.Unavailable || !strings.Contains(err.Error(), w.named) {
+				t.Errorf("%s, %s: input sent: %t; error: %v", basis, w.named, heard, err)
+			}
+		}
+		driver.profile = profile
+		attestation := must(sandbox.Invoke(t.Context(), driver, pins, echo)).Attestation
+		if !tap.heard.Load() {
+			t.Error("the wiretap missed an input that was sent")
+		}
+		for _, control := range attestation.Controls {
+			if control.Basis != basis && (control.Basis != attest.Structural || control.Name == "NO_NETWORK") {
+				t.Errorf("got %+v, want %s", control, basis)
+			}
+		}
+		if left := ours(t, driver); len(left) > 0 {
+			t.Errorf("left behind: %v", left)
+		}
+	}
+}
+
+func TestAToolThatExitsEarlyIsNotTakenForARemoteOne(t *testing.T) {
+	var tap wiretap
+	driver, pins := guest(t, tap.listen(t))
+	driver.observe = func(pid int, id string, limits attest.Limits) ([]attest.Control, error) {
+		e := must(driver.connect(t.Context()))
+		must(e.ContainerKill(t.Context(), id, client.ContainerKillOptions{Signal: "TERM"}))
+		for ; ; time.Sleep(time.Millisecond) {
+			if _, err := confine.Observe(pid, id, limits); errors.Is(err, confine.ErrGone) && errors.Is(err, confine.ErrNotVisible) {
+				return nil, err
+			}
+		}
+	}
+	_, err := sandbox.Invoke(t.Context(), driver, pins, echo)
+	if sandboxtest.WantFailure(t, err, sandbox.ToolFailed); tap.heard.Load() {
+		t.Error("the input was sent")
+	}
+}
