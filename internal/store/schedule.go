@@ -10,6 +10,7 @@ import (
 const (
 	jobsToExecute = `stage = 'AUTHORIZED'`
 	jobsToPublish = `stage IN ('ISOLATED_EXECUTION_SUCCEEDED', 'REPLAY_RECEIPT_PUBLISHED')`
+	jobsInHand    = `(worker <> '' OR crashes > 0) AND stage <> 'REFUSED' AND stage <> 'FAILED'`
 
 	// Closure is due whenever this holds, not when somebody notices the last job, so no race can lose it.
 	campaignSettled = `NOT EXISTS (SELECT 1 FROM gb.queue q WHERE q.campaign_seq = c.seq AND q.state IN ` + unsettledStates + `)`
@@ -28,6 +29,8 @@ type Agenda struct {
 	Campaigns    bool
 	Admissions   bool
 	Documents    bool
+	// Suspects says that some unfinished job was held by a worker that died.
+	Suspects bool
 	// Pending says that a step is left for somebody, now or after a lease or a retry.
 	Pending bool
 }
@@ -47,6 +50,7 @@ func (s *Store) Agenda(ctx context.Context) (Agenda, error) {
 			EXISTS (SELECT 1 FROM gb.campaigns c WHERE `+campaignsToTend+due+`,
 			EXISTS (SELECT 1 FROM gb.admissions ad WHERE `+admissionsReady+`),
 			EXISTS (SELECT 1 FROM gb.unpublished),
+			EXISTS (SELECT 1 FROM gb.recovery_jobs WHERE `+jobsInHand+` AND NOT blocked AND (crashes > 0 OR due_at <= NOW_US)),
 			EXISTS (SELECT 1 FROM gb.recovery_jobs WHERE `+jobsToExecute+` AND NOT blocked)
 			OR EXISTS (SELECT 1 FROM gb.recovery_jobs WHERE `+jobsToPublish+` AND NOT blocked)
 			OR EXISTS (SELECT 1 FROM gb.campaigns c WHERE `+campaignsToTend+` AND NOT blocked)`)

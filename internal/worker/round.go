@@ -9,8 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/glassbox/glassbox/internal/approval"
 	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/reason"
@@ -21,7 +19,7 @@ import (
 
 // A round should take about this long: enough to share its commits among many jobs, and little to lose in a crash.
 const (
-	roundTime    = 400 * time.Millisecond
+	roundTime    = 800 * time.Millisecond
 	largestRound = 128
 )
 
@@ -30,7 +28,6 @@ type round struct {
 	*worker
 	approvals map[int64]*signing.Signed[approval.Approval]
 
-	mutex      sync.Mutex
 	executions map[int64]*store.Execution
 	values     []vault.Record
 	endings    map[int64]store.Ending
@@ -38,7 +35,9 @@ type round struct {
 }
 
 func (w *worker) executeJobs(ctx context.Context) (bool, error) {
-	lease, err := w.sys.Store.ClaimExecutions(ctx, w.who, w.together)
+	var together int
+	w.update(func() { together = w.together })
+	lease, err := w.sys.Store.ClaimExecutions(ctx, w.who, together)
 	if err != nil || lease == nil {
 		return false, err
 	}
@@ -51,7 +50,7 @@ func (w *worker) executeJobs(ctx context.Context) (bool, error) {
 		return r.seal(held, lease)
 	})
 	fits := int(time.Duration(len(lease.Claims)) * roundTime / max(time.Since(started), time.Millisecond))
-	w.together = max(w.Parallel, min(fits, 4*w.together, largestRound)/w.Parallel*w.Parallel)
+	w.update(func() { w.together = max(w.Parallel, min(fits, 4*together, largestRound)) })
 	return true, cmp.Or(err, cmp.Or(slices.Collect(maps.Values(r.setbacks))...))
 }
 
@@ -72,18 +71,19 @@ func (r *round) execute(ctx context.Context, lease *store.Lease) error {
 		}
 	}
 	byJob := each.Index(jobs, func(j store.Job) int64 { return j.Seq })
-	var group errgroup.Group
-	group.SetLimit(r.Parallel)
+	var group sync.WaitGroup
 	for _, claim := range lease.Claims {
-		group.Go(func() error {
+		r.sandboxes <- struct{}{}
+		group.Go(func() {
+			defer func() { <-r.sandboxes }()
 			if ctx.Err() == nil {
 				done, err := r.replay(ctx, claim, byJob[claim.Seq])
 				r.keep(claim.Seq, done, err)
 			}
-			return nil
 		})
 	}
-	return group.Wait()
+	group.Wait()
+	return nil
 }
 
 func (r *round) keep(jobSeq int64, done *replayed, err error) {
@@ -111,6 +111,20 @@ func (r *round) seal(held context.Context, lease *store.Lease) error {
 	if err != nil {
 		return err
 	}
+	r.update(func() { r.count(sealed, ended) })
+	alike := map[string][]int64{}
+	for seq, cause := range r.setbacks {
+		alike[cause.Error()] = append(alike[cause.Error()], seq)
+	}
+	for _, seqs := range alike {
+		if err := r.sys.HandBack(held, lease.Only(seqs...), r.setbacks[seqs[0]]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *round) count(sealed []int64, ended map[int64]store.Ending) {
 	r.summary.Executed += len(sealed)
 	r.unpublished += len(sealed)
 	for seq, ending := range ended {
@@ -125,14 +139,4 @@ func (r *round) seal(held context.Context, lease *store.Lease) error {
 	if len(sealed)+len(ended) > 0 {
 		r.Log.Info("replayed", "sealed", len(sealed), "refused_or_failed", len(ended))
 	}
-	alike := map[string][]int64{}
-	for seq, cause := range r.setbacks {
-		alike[cause.Error()] = append(alike[cause.Error()], seq)
-	}
-	for _, seqs := range alike {
-		if err := r.sys.HandBack(held, lease.Only(seqs...), r.setbacks[seqs[0]]); err != nil {
-			return err
-		}
-	}
-	return nil
 }

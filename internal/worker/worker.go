@@ -8,16 +8,12 @@ package worker
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"runtime"
+	"sync"
 	"time"
 
-	"github.com/glassbox/glassbox/internal/fault"
-	"github.com/glassbox/glassbox/internal/publish"
-	"github.com/glassbox/glassbox/internal/quarantine"
 	"github.com/glassbox/glassbox/internal/reason"
-	"github.com/glassbox/glassbox/internal/recovery"
 	"github.com/glassbox/glassbox/internal/store"
 	"github.com/glassbox/glassbox/internal/system"
 	"github.com/glassbox/glassbox/internal/trust"
@@ -63,10 +59,12 @@ func (s Summary) steps() int { return s.Executed + s.Superseded + s.Refused + s.
 
 type worker struct {
 	Options
-	sys     *system.System
-	who     store.Claimant
-	summary Summary
+	sys       *system.System
+	who       store.Claimant
+	sandboxes chan struct{} // a slot for each that may run at once
 
+	mutex         sync.Mutex // guards the rest, which turns that run side by side all change
+	summary       Summary
 	together      int // how many jobs to claim for execution at once
 	unpublished   int
 	lastPublished time.Time
@@ -83,7 +81,8 @@ func Run(ctx context.Context, sys *system.System, options Options) (Summary, err
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	w := &worker{
 		Options: options, sys: sys, who: system.Claimant(options.Lease), together: options.Parallel,
-		summary: Summary{Reasons: map[reason.Code]int{}}, lastPublished: time.Now(),
+		sandboxes: make(chan struct{}, options.Parallel),
+		summary:   Summary{Reasons: map[reason.Code]int{}}, lastPublished: time.Now(),
 	}
 	w.who.Name = cmp.Or(options.Name, w.who.Name)
 	now, err := sys.Store.Now(ctx)
@@ -103,152 +102,9 @@ func Run(ctx context.Context, sys *system.System, options Options) (Summary, err
 	return w.summary, err
 }
 
-func (w *worker) loop(ctx context.Context) error {
-	for poll, failures := quickPoll, int64(0); ctx.Err() == nil; {
-		agenda, err := w.sys.Store.Agenda(ctx)
-		if err == nil && w.UntilIdle && !agenda.Pending && !agenda.Due() {
-			return nil
-		}
-		worked := false
-		if err == nil {
-			worked, err = w.step(ctx, agenda)
-		}
-		if err := w.note(ctx, worked, err); err != nil {
-			return err
-		}
-		switch {
-		case err != nil && !worked: // no lease carries the backoff, so the worker does
-			sleep(ctx, min(system.Backoff(failures), 5*time.Second))
-			failures++
-		case worked:
-			poll, failures = quickPoll, 0
-		default:
-			sleep(ctx, poll)
-			poll = min(2*poll, slowPoll)
-		}
-	}
-	return nil
-}
-
-// note keeps track of trouble, and returns an error if the worker should stop.
-func (w *worker) note(ctx context.Context, worked bool, err error) error {
-	problem, known := errors.AsType[*reason.Problem](err)
-	switch {
-	case ctx.Err() != nil:
-	case err == nil && worked:
-		w.outage = nil
-	case err == nil:
-	case errors.Is(err, store.ErrLeaseLost):
-		w.Log.Warn("a lease ran out and passed to another worker")
-	case known && problem.Code.NeedsPerson():
-		w.block(*problem)
-	case fault.FamilyOf(err) == fault.Refused || fault.FamilyOf(err) == fault.BadInput:
-		return err // this worker's key or files are wrong; others may be fine
-	default:
-		if done := w.summary.steps(); w.outage == nil || done > w.stepsAtOutage {
-			w.outageSince, w.stepsAtOutage = time.Now(), done
-		}
-		w.outage = err
-		w.Log.Warn("will retry", "cause", err.Error())
-	}
-	if w.Progress != nil && worked {
-		w.Progress(w.summary)
-	}
-	if w.UntilIdle && w.outage != nil && time.Since(w.outageSince) > w.Patience {
-		next := cmp.Or(fault.NextStep(w.outage), "mend that")
-		return fault.Unavailablef("gave up after %s: %w", w.Patience, w.outage).Next("%s; then run `glassbox work` again: nothing is lost", next)
-	}
-	return nil
-}
-
-func (w *worker) block(problem reason.Problem) {
-	w.Log.Warn("waits for a person", "reason", problem.Code, "detail", problem.Detail)
-	if len(w.summary.Blocked) < 100 {
-		w.summary.Blocked = append(w.summary.Blocked, problem)
-	}
-}
-
-// step takes one turn at each kind of work that is due, so that none can starve another. Worked says that something
-// was claimed, even if it then met an error.
-func (w *worker) step(ctx context.Context, agenda store.Agenda) (worked bool, err error) {
-	publishNow := !agenda.Executions || w.unpublished >= publishTogether || time.Since(w.lastPublished) > publishEvery
-	for _, turn := range []struct {
-		due  bool
-		take func(context.Context) (bool, error)
-	}{
-		{agenda.Campaigns, w.tendCampaign},
-		{agenda.Admissions, unleased(func(ctx context.Context) error { return recovery.CreateJobs(ctx, w.sys, nil) })},
-		{agenda.Publications && publishNow, w.publishJobs},
-		{agenda.Executions, w.executeJobs},
-		{agenda.Documents, unleased(func(ctx context.Context) error { return publish.Receipts(ctx, w.sys) })},
-	} {
-		if turn.due && ctx.Err() == nil {
-			did, turnErr := turn.take(ctx)
-			worked, err = worked || did, errors.Join(err, turnErr)
-		}
-	}
-	return worked, err
-}
-
-func unleased(work func(context.Context) error) func(context.Context) (bool, error) {
-	return func(ctx context.Context) (bool, error) {
-		err := work(ctx)
-		return err == nil, err
-	}
-}
-
-func (w *worker) tendCampaign(ctx context.Context) (bool, error) {
-	lease, err := w.sys.Store.ClaimCampaign(ctx, w.who, 0)
-	if err != nil || lease == nil {
-		return false, err
-	}
-	return true, w.sys.Hold(ctx, lease, func(ctx context.Context) error {
-		campaign, err := quarantine.Tend(ctx, w.sys, lease)
-		if err == nil && campaign.Phase == store.Closed {
-			w.summary.Closed++
-			w.Log.Info("closed an incident", "campaign", campaign.ID, "closure", campaign.ClosureID)
-		}
-		return err
-	})
-}
-
-func (w *worker) publishJobs(ctx context.Context) (bool, error) {
-	w.unpublished, w.lastPublished = 0, time.Now()
-	lease, err := w.sys.Store.ClaimPublications(ctx, w.who, store.PageSize)
-	if err != nil || lease == nil {
-		return false, err
-	}
-	return true, w.sys.Hold(ctx, lease, func(ctx context.Context) error {
-		if problem := crashLoop(lease.Claims[0]); problem != nil {
-			return problem // it is sealed and cannot fail, so it is parked
-		}
-		superseded, blocked, err := publish.Jobs(ctx, w.sys, lease)
-		for _, problem := range blocked {
-			w.block(problem)
-		}
-		if w.summary.Superseded += superseded; superseded > 0 {
-			w.Log.Info("superseded", "decisions", superseded)
-		}
-		return err
-	})
-}
-
-// maxCrashes is how many leases on a job may run out with no checkpoint between them. After the first few the job is
-// claimed alone, so most of these are its own doing.
-const maxCrashes = 12
-
-func crashLoop(claim store.Claim) *reason.Problem {
-	if claim.Crashes < maxCrashes {
-		return nil
-	}
-	return reason.CrashLoop.Because("%d workers in a row died or froze while they held the job", claim.Crashes)
-}
-
-func sleep(ctx context.Context, duration time.Duration) {
-	timer := time.NewTimer(duration)
-	defer timer.Stop()
-	select {
-	case <-ctx.Done():
-	case <-timer.C:
-	}
+// update changes what the turns share.
+func (w *worker) update(change func()) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	change()
 }

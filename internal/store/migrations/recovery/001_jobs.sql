@@ -117,6 +117,8 @@ CREATE INDEX jobs_ended ON recovery_jobs (receipt_seq) WHERE stage IN ('REFUSED'
 CREATE INDEX jobs_to_execute ON recovery_jobs (seq) WHERE stage = 'AUTHORIZED';
 CREATE INDEX jobs_to_publish ON recovery_jobs (seq)
     WHERE stage IN ('ISOLATED_EXECUTION_SUCCEEDED', 'REPLAY_RECEIPT_PUBLISHED');
+CREATE INDEX jobs_in_hand ON recovery_jobs (seq)
+    WHERE (worker <> '' OR crashes > 0) AND stage <> 'REFUSED' AND stage <> 'FAILED';
 FORBID DELETE ON recovery_jobs;
 FORBID UPDATE ON recovery_jobs WHEN OLD.stage IN ('INCIDENT_CLOSED', 'REFUSED', 'FAILED')
     OR OLD.stage <> 'AUTHORIZED' AND (NEW.stage IN ('AUTHORIZED', 'REFUSED', 'FAILED')

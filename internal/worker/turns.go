@@ -1,0 +1,61 @@
+package worker
+
+import (
+	"context"
+	"time"
+
+	"github.com/glassbox/glassbox/internal/publish"
+	"github.com/glassbox/glassbox/internal/quarantine"
+	"github.com/glassbox/glassbox/internal/reason"
+	"github.com/glassbox/glassbox/internal/store"
+)
+
+func (w *worker) tendCampaign(ctx context.Context) (bool, error) {
+	lease, err := w.sys.Store.ClaimCampaign(ctx, w.who, 0)
+	if err != nil || lease == nil {
+		return false, err
+	}
+	return true, w.sys.Hold(ctx, lease, func(ctx context.Context) error {
+		campaign, err := quarantine.Tend(ctx, w.sys, lease)
+		if err == nil && campaign.Phase == store.Closed {
+			w.update(func() { w.summary.Closed++ })
+			w.Log.Info("closed an incident", "campaign", campaign.ID, "closure", campaign.ClosureID)
+		}
+		return err
+	})
+}
+
+func (w *worker) publishJobs(ctx context.Context) (bool, error) {
+	w.update(func() { w.unpublished, w.lastPublished = 0, time.Now() })
+	lease, err := w.sys.Store.ClaimPublications(ctx, w.who, store.PageSize)
+	if err != nil || lease == nil {
+		return false, err
+	}
+	return true, w.sys.Hold(ctx, lease, func(ctx context.Context) error {
+		if problem := crashLoop(lease.Claims[0]); problem != nil {
+			return problem // it is sealed and cannot fail, so it is parked
+		}
+		superseded, blocked, err := publish.Jobs(ctx, w.sys, lease)
+		w.update(func() {
+			w.summary.Superseded += superseded
+			for _, problem := range blocked {
+				w.block(problem)
+			}
+		})
+		if superseded > 0 {
+			w.Log.Info("superseded", "decisions", superseded)
+		}
+		return err
+	})
+}
+
+// maxCrashes is how many leases on a job may run out with no checkpoint between them. After the first few the job is
+// claimed alone, so most of these are its own doing.
+const maxCrashes = 12
+
+func crashLoop(claim store.Claim) *reason.Problem {
+	if claim.Crashes < maxCrashes {
+		return nil
+	}
+	return reason.CrashLoop.Because("%d workers in a row died or froze while they held the job", claim.Crashes)
+}
