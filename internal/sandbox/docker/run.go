@@ -162,7 +162,7 @@ func (r *run) lateOOM(ctx context.Context) bool {
 	select {
 	case <-events.Messages:
 		return true
-	case <-events.Err:
+	case <-events.Err: //nolint:errcheck // usually the end of our patience; either way the exit status stands
 		return false
 	}
 }
