@@ -7,6 +7,7 @@ import (
 	"github.com/glassbox/glassbox/internal/demo"
 	"github.com/glassbox/glassbox/internal/diff"
 	"github.com/glassbox/glassbox/internal/impact"
+	"github.com/glassbox/glassbox/internal/sandbox/toolbox"
 )
 
 func (a *app) demoCommand() *cobra.Command {
@@ -23,7 +24,8 @@ or starts an earlier demo's home afresh. It refuses any other.
 
 With --json it prints what "glassbox status --json" prints.`,
 		Example: `  glassbox demo
-  glassbox demo --decisions 5000 --home demo-home`,
+  glassbox demo --decisions 5000 --home demo-home
+  glassbox demo --sandbox runc`,
 		RunE: func(command *cobra.Command, _ []string) error {
 			options.Home = a.homeFlag
 			report, err := demo.Run(command.Context(), options)
@@ -39,6 +41,7 @@ With --json it prints what "glassbox status --json" prints.`,
 		},
 	}
 	command.Flags().IntVar(&options.Decisions, "decisions", demo.DefaultDecisions, "the `number` of decisions in the story")
+	choiceFlag(command, &options.Sandbox, "sandbox", toolbox.Sandboxes, "where the tools run (default wasm)")
 	return command
 }
 

@@ -24,14 +24,21 @@ func (a *app) toolAddCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "add",
 		Short: "Register a tool",
-		Long: `Check a WASI module, pack it as an image and register it under an ID and version.
+		Long: `Register a WASI module, a static Linux executable or an image under an ID and version.
+
+--image takes an OCI archive or layout or the output of docker save, else an image
+of the local engine, else a registry reference. It is copied, and pinned by its
+exact ID. Without --sandbox, an executable gets runc if that works here, else docker;
+an image gets docker if that works here, else runc.
 
 One version always means one build. Adding the same build again sets its limits
 anew. The wasm sandbox has no processes, CPU share or scratch space, and so ignores
 those three limits.`,
 		Example: `  GOOS=wasip1 GOARCH=wasm go build -o score.wasm ./score
   glassbox tool add --id credit.score --version 1.0.0 --wasm score.wasm
-  glassbox tool add --id risk --version 2 --wasm risk.wasm --timeout 30s --memory 256MiB`,
+  glassbox tool add --id risk --version 2 --wasm risk.wasm --timeout 30s --memory 256MiB
+  glassbox tool add --id risk --version 3 --binary risk
+  glassbox tool add --id risk --version 4 --image registry.example.com/risk:4`,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			source.Limits.TimeoutMS, source.Limits.CPUMillis = timeout.Milliseconds(), int64(math.Round(cpus*1000))
 			source.Schema, err = parseOptionalFile(schemaPath, func(text []byte) ([]byte, error) { return text, nil })
@@ -42,6 +49,10 @@ those three limits.`,
 				tool, err := record.AddTool(ctx, sys, id, version, source)
 				if err != nil {
 					return err
+				}
+				if err := sys.Tools.Runnable(ctx, tool.Image); err != nil {
+					a.notef("Warning: its replays will wait for a host that can run it in the %s sandbox: %v", tool.Sandbox, err)
+					a.notef("See: %s", a.commandLine("doctor"))
 				}
 				return a.print(tool, func(p *page) {
 					p.linef("Added %s@%s as image %s.", tool.ID, tool.Version, tool.Image.ID)
@@ -56,8 +67,10 @@ those three limits.`,
 	flags.StringVar(&id, "id", "", "the `name` that decisions call the tool by")
 	flags.StringVar(&version, "version", "", "the `version` of this build")
 	fileFlag(command, &source.Wasm, "wasm", "a WASI command module")
+	fileFlag(command, &source.Binary, "binary", "a static Linux executable")
+	flags.StringVar(&source.Image, "image", "", "an image's archive, folder, local name or registry `reference`")
 	fileFlag(command, &schemaPath, "schema", "the JSON Schema of its input, which receipts pin (default {})")
-	flags.StringVar(&source.Sandbox, "sandbox", "", "the `name` of the sandbox to run it in (default wasm)")
+	choiceFlag(command, &source.Sandbox, "sandbox", toolbox.Sandboxes, "where it runs")
 	flags.DurationVar(&timeout, "timeout", limits.Timeout(), "the time that one run may take")
 	flags.Var((*byteSize)(&limits.MemoryBytes), "memory", "the memory that it may use")
 	flags.Var((*byteSize)(&limits.InputBytes), "max-input", "the largest request")
@@ -65,7 +78,7 @@ those three limits.`,
 	flags.Var((*byteSize)(&limits.ScratchBytes), "scratch", "its scratch space")
 	flags.Int64Var(&limits.Processes, "processes", limits.Processes, "how many processes it may have")
 	flags.Float64Var(&cpus, "cpus", float64(limits.CPUMillis)/1000, "its share of CPUs")
-	require(command, "id", "version", "wasm")
+	require(command, "id", "version")
 	return command
 }
 

@@ -22,6 +22,7 @@ import (
 	"github.com/glassbox/glassbox/internal/receipt"
 	"github.com/glassbox/glassbox/internal/record"
 	"github.com/glassbox/glassbox/internal/recovery"
+	"github.com/glassbox/glassbox/internal/sandbox/toolbox"
 	"github.com/glassbox/glassbox/internal/system"
 	"github.com/glassbox/glassbox/internal/trust"
 	"github.com/glassbox/glassbox/internal/worker"
@@ -43,6 +44,7 @@ const (
 type Options struct {
 	Home      string // absent, empty or an earlier demo's; "" for a new temporary folder
 	Decisions int
+	Sandbox   string                             // "" means wasm
 	Progress  func(step string, done, total int) // optional
 }
 
@@ -70,6 +72,7 @@ type Example struct {
 type run struct {
 	Options
 	sys      *system.System
+	source   toolbox.Source
 	report   Report
 	progress system.Progress // of the current step
 }
@@ -95,6 +98,9 @@ func Run(ctx context.Context, options Options) (_ Report, err error) {
 			Next("give a number such as --decisions 1000")
 	}
 	r := &run{Options: options}
+	if r.source, err = toolSource(ctx, options.Sandbox); err != nil { // before any home is made or emptied
+		return Report{}, err
+	}
 	if r.sys, err = freshHome(ctx, options.Home, options.Decisions); err != nil {
 		return Report{}, err
 	}
@@ -114,12 +120,8 @@ func Run(ctx context.Context, options Options) (_ Report, err error) {
 }
 
 func (r *run) addTools(ctx context.Context) error {
-	source, err := toolSource()
-	if err != nil {
-		return err
-	}
 	for _, id := range []string{weighTool, priceTool} {
-		if _, err := record.AddTool(ctx, r.sys, id, toolVersion, source); err != nil {
+		if _, err := record.AddTool(ctx, r.sys, id, toolVersion, r.source); err != nil {
 			return err
 		}
 	}

@@ -45,7 +45,7 @@ func TestDemo(t *testing.T) {
 func compareWithSource(t *testing.T, h *home.Home) {
 	tools := toolbox.Open(h.ToolsDir())
 	defer tools.Close()
-	source, err := toolSource()
+	source, err := toolSource(t.Context(), "")
 	if err != nil {
 		t.Fatal(err)
 	}

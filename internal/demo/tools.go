@@ -3,6 +3,7 @@ package demo
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	_ "embed"
 	"io"
 
@@ -23,7 +24,14 @@ const (
 )
 
 // toolSource returns the program in the form that its sandbox runs. Nothing else in the demo depends on the sandbox.
-func toolSource() (toolbox.Source, error) {
+func toolSource(ctx context.Context, sandbox string) (toolbox.Source, error) {
+	if sandbox != "" && sandbox != toolbox.Wasm {
+		if err := toolbox.Probe(ctx, sandbox).Err; err != nil {
+			return toolbox.Source{}, err
+		}
+		program, err := executable(ctx)
+		return toolbox.Source{Executable: program, Sandbox: sandbox}, err
+	}
 	unzipper, err := gzip.NewReader(bytes.NewReader(packedModule))
 	if err != nil {
 		return toolbox.Source{}, err

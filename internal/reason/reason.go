@@ -118,7 +118,7 @@ var nextSteps = map[Code]string{
 	BadResponse: "check that the tool follows the protocol in docs/tools.md, or " + writeOff,
 	CrashLoop:   "find why workers die on it (memory is the usual cause); approve it again or, once sealed, run `glassbox recover retry`",
 
-	SandboxUnavailable:  retrying + "if the image is missing on the worker's host, add it there with `glassbox tool add`",
+	SandboxUnavailable:  retrying + "run `glassbox doctor` on the worker's host, which names the sandbox or image that it lacks",
 	CatalogUnavailable:  retrying + "check the catalog's address, token and health",
 	VaultUnavailable:    retrying + "check the vault's database and keys/vault.key on the worker's host",
 	DatabaseUnavailable: retrying + "check the database's health and free space",

@@ -51,7 +51,7 @@ func (s *Store) Inspect(pins attest.Image) (*Inspected, error) {
 	if err := s.read(v1.Hash{Algorithm: "sha256", Hex: canon.HexOf(pins.ID)}, &text); err != nil {
 		return nil, err
 	}
-	config, err := v1.ParseConfigFile(bytes.NewReader(text.Bytes()))
+	config, err := parseConfig(text.Bytes())
 	if err != nil {
 		return nil, sandbox.Failf(sandbox.ImageMismatch, "%s is not the ID of an image", pins.ID)
 	}

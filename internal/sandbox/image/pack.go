@@ -9,8 +9,6 @@ import (
 	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/partial"
-	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/sandbox"
@@ -69,27 +67,8 @@ func pack(system, architecture, name string, program []byte, schema canon.Digest
 	if err := errors.Join(headerErr, err, archive.Close()); err != nil {
 		return nil, err
 	}
-	image := packed{layer: layer.Bytes(), diffID: digestOf(layer.Bytes())}
 	config := packedConfig{Architecture: architecture, OS: system}
 	config.Config.Entrypoint, config.Config.Labels = []string{"/" + name}, labels(sha256.Sum256(program), schema)
-	config.RootFS.Type, config.RootFS.DiffIDs = "layers", []string{image.diffID.String()}
-	image.config = canon.MustEncode(config)
-	return partial.UncompressedToImage(image)
+	config.RootFS.Type, config.RootFS.DiffIDs = "layers", []string{digestOf(layer.Bytes()).String()}
+	return assemble(canon.MustEncode(config), func(v1.Hash) (io.ReadCloser, error) { return opener(layer.Bytes())() })
 }
-
-// packed is the least from which go-containerregistry derives a whole image.
-type packed struct {
-	config, layer []byte
-	diffID        v1.Hash
-}
-
-func (p packed) RawConfigFile() ([]byte, error)    { return p.config, nil }
-func (packed) MediaType() (types.MediaType, error) { return types.OCIManifestSchema1, nil }
-
-func (p packed) LayerByDiffID(v1.Hash) (partial.UncompressedLayer, error) { return packedLayer(p), nil }
-
-type packedLayer packed
-
-func (l packedLayer) DiffID() (v1.Hash, error)             { return l.diffID, nil }
-func (l packedLayer) Uncompressed() (io.ReadCloser, error) { return opener(l.layer)() }
-func (packedLayer) MediaType() (types.MediaType, error)    { return types.OCILayer, nil }

@@ -23,6 +23,9 @@ import (
 	"github.com/glassbox/glassbox/internal/sandbox"
 )
 
+// ErrAbsent is in the error about an image of which the store lacks some or all.
+var ErrAbsent = errors.New("the image store on this machine does not hold")
+
 // Store is safe for concurrent use. Its errors are those of a [sandbox.Driver].
 type Store struct {
 	blobs  string
@@ -32,27 +35,34 @@ type Store struct {
 // Open touches nothing on disk.
 func Open(dir string) *Store { return &Store{blobs: filepath.Join(dir, "blobs", "sha256")} }
 
-// Put stores an image and returns its ID. Putting an image again repairs any damage to it.
-func (s *Store) Put(image v1.Image) (string, error) {
-	config, err := image.RawConfigFile()
+// Put stores an image and returns its ID. Putting an image again repairs any damage to it. An image that is damaged or
+// too large is fault.BadInput.
+func (s *Store) Put(image v1.Image) (string, error) { return s.put(image, MaxBytes) }
+
+func (s *Store) put(image v1.Image, room int64) (string, error) {
+	text, err := image.RawConfigFile()
 	if err != nil {
 		return "", err
 	}
-	layers, err := image.Layers()
+	config, err := parseConfig(text)
 	if err != nil {
 		return "", err
 	}
-	for _, layer := range layers {
-		digest, err := layer.DiffID()
+	for _, digest := range config.RootFS.DiffIDs {
+		err := s.write(digest, func() (io.ReadCloser, error) {
+			layer, err := image.LayerByDiffID(digest)
+			if err != nil {
+				return nil, err
+			}
+			contents, err := layer.Uncompressed()
+			return &incoming{ReadCloser: contents, room: &room}, err
+		})
 		if err != nil {
 			return "", err
 		}
-		if err := s.write(digest, layer.Uncompressed); err != nil {
-			return "", err
-		}
 	}
-	id := digestOf(config)
-	return id.String(), s.write(id, opener(config))
+	id := digestOf(text)
+	return id.String(), s.write(id, opener(text))
 }
 
 func digestOf(data []byte) v1.Hash {
@@ -72,11 +82,14 @@ func (s *Store) write(digest v1.Hash, open func() (io.ReadCloser, error)) error 
 	}
 	contents, err := open()
 	if err != nil {
-		return err
+		return damaged(err)
 	}
 	defer func() { _ = contents.Close() }()
 	// Windows refuses to rename over a file that is open, as it is if another process has just stored it.
 	if err := s.replace(digest, contents); err != nil && s.read(digest, io.Discard) != nil {
+		if fault.FamilyOf(err) != fault.Internal {
+			return err
+		}
 		return fault.Unavailablef("storing the image: %w", err).Next("check that %s is writable and has room", s.blobs)
 	}
 	return nil
@@ -96,7 +109,7 @@ func (s *Store) replace(digest v1.Hash, contents io.Reader) error {
 		return err
 	}
 	if actual != digest {
-		return fmt.Errorf("a layer that should have the digest %s has %s", digest, actual)
+		return damaged(fmt.Errorf("a layer that should have the digest %s has %s", digest, actual))
 	}
 	return os.Rename(draft.Name(), s.path(digest))
 }
@@ -144,7 +157,7 @@ func (s *Store) check(digest v1.Hash) error {
 
 func unreadable(digest v1.Hash, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		return fault.Unavailablef("the image store on this machine does not hold %s", digest).
+		return fault.Unavailablef("%w %s", ErrAbsent, digest).
 			Next("add the tool here from the same file, with: glassbox tool add")
 	}
 	return fault.Unavailablef("reading the image store: %w", err)

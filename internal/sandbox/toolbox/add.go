@@ -7,7 +7,9 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -15,52 +17,102 @@ import (
 	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/sandbox/image"
-	"github.com/glassbox/glassbox/internal/sandbox/wasm"
 )
 
-const maxModuleBytes = 256 << 20
+const maxProgramBytes = 256 << 20
 
-// Source is what a tool's image is made from.
+// Source is what a tool's image is made from: exactly one of its first five fields.
 type Source struct {
-	Wasm    string        // the path of a WASI command module
-	Module  []byte        // or the module itself
-	Schema  []byte        // JSON; nil means {}
-	Sandbox string        // empty means the one that suits the source
+	Wasm       string // the path of a WASI command module
+	Module     []byte // or the module itself
+	Binary     string // or the path of a static Linux executable
+	Executable []byte // or the executable itself
+	Image      string // or an image: the path of an archive or layout, an image of the engine, or a registry reference
+
+	Schema  []byte        // JSON; nil means {}, or for an Image whatever its label says
+	Sandbox string        // empty means the one that suits the source and this host
 	Limits  attest.Limits // the zero value means the defaults
 }
 
-// Add checks a tool, compiles it into the cache and stores its image. The same source always gives the same pins, and
-// adding it again repairs its files. A source that cannot be a tool is fault.BadInput, and leaves no image behind.
+// Add checks a tool and stores its image. The same source always gives the same image, and adding it again repairs its
+// files. A source that cannot be a tool is fault.BadInput, and leaves no image behind. Its sandbox need not work on
+// this host: see [Toolbox.Runnable].
 func (t *Toolbox) Add(ctx context.Context, source Source) (attest.Image, error) {
-	pins := attest.Image{Sandbox: cmp.Or(source.Sandbox, wasm.Name), Limits: cmp.Or(source.Limits, attest.DefaultLimits())}
-	if pins.Sandbox != wasm.Name {
-		return attest.Image{}, fault.BadInputf("a WASI module runs in the sandbox %q, not in %.40q", wasm.Name, pins.Sandbox).
-			Next("leave out --sandbox")
+	pins := attest.Image{Limits: cmp.Or(source.Limits, attest.DefaultLimits())}
+	if err := source.validate(); err != nil {
+		return attest.Image{}, err
 	}
 	if err := pins.Limits.Validate(); err != nil {
 		return attest.Image{}, fault.BadInputf("%w", err).Next("choose a limit within those bounds")
 	}
-	schema, err := schemaDigest(source.Schema)
-	if err != nil {
+	var err error
+	if pins.SchemaDigest, err = schemaDigest(source.Schema); err != nil {
 		return attest.Image{}, fault.BadInputf("the schema cannot be used: %w", err).
 			Next("give --schema a JSON Schema, or leave it out")
 	}
-	module, err := source.module()
+	add, suited := t.addBinary, []string{Runc, Docker}
+	if source.isWasm() {
+		add, suited = t.addWasm, []string{Wasm, Wasm}
+	} else if source.Image != "" {
+		add, suited = t.addImage, []string{Docker, Runc}
+	}
+	if err := add(ctx, source, &pins); err != nil {
+		return attest.Image{}, cmp.Or(ctx.Err(), err)
+	}
+	if pins.Sandbox = source.Sandbox; pins.Sandbox == "" {
+		pins.Sandbox = suited[0]
+		if t.probe(ctx, pins.Sandbox).Err != nil {
+			pins.Sandbox = suited[1]
+		}
+	}
+	return pins, ctx.Err()
+}
+
+func (s Source) isWasm() bool { return s.Wasm != "" || s.Module != nil }
+
+func (s Source) validate() error {
+	given := []bool{s.Wasm != "", s.Module != nil, s.Binary != "", s.Executable != nil, s.Image != ""}
+	switch first := slices.Index(given, true); {
+	case first < 0 || slices.Contains(given[first+1:], true):
+		return fault.BadInputf("a tool needs exactly one module, executable or image").Next("give one of --wasm, --binary and --image")
+	case s.Sandbox == "":
+		return nil
+	case s.isWasm() && s.Sandbox != Wasm:
+		return fault.BadInputf("a WASI module runs in the sandbox %q, not in %.40q", Wasm, s.Sandbox).Next("leave out --sandbox")
+	case !s.isWasm() && s.Sandbox != Docker && s.Sandbox != Runc:
+		return fault.BadInputf("an executable or an image runs in the sandbox %q or %q, not in %.40q", Docker, Runc, s.Sandbox).
+			Next("leave out --sandbox")
+	}
+	return nil
+}
+
+func (t *Toolbox) addWasm(ctx context.Context, source Source, pins *attest.Image) error {
+	module, err := readProgram("module", "--wasm", source.Wasm, source.Module)
 	if err != nil {
-		return attest.Image{}, err
+		return err
 	}
 	if err := t.wasm.Check(ctx, module, pins.Limits); err != nil {
-		return attest.Image{}, err
+		return err
 	}
-	packed, err := image.PackWasm(module, schema)
+	return t.putProgram(image.PackWasm, module, pins)
+}
+
+func (t *Toolbox) addBinary(_ context.Context, source Source, pins *attest.Image) error {
+	executable, err := readProgram("executable", "--binary", source.Binary, source.Executable)
 	if err != nil {
-		return attest.Image{}, err
+		return err
 	}
-	if pins.ID, err = t.images.Put(packed); err != nil {
-		return attest.Image{}, err
+	return t.putProgram(image.PackBinary, executable, pins)
+}
+
+func (t *Toolbox) putProgram(pack func([]byte, canon.Digest) (v1.Image, error), program []byte, pins *attest.Image) error {
+	packed, err := pack(program, pins.SchemaDigest)
+	if err != nil {
+		return err
 	}
-	pins.SourceDigest, pins.SchemaDigest = sha256.Sum256(module), schema
-	return pins, nil
+	pins.SourceDigest = sha256.Sum256(program)
+	pins.ID, err = t.images.Put(packed)
+	return err
 }
 
 func schemaDigest(schema []byte) (canon.Digest, error) {
@@ -81,20 +133,18 @@ func schemaDigest(schema []byte) (canon.Digest, error) {
 	return sha256.Sum256(canonical), nil
 }
 
-func (s Source) module() (module []byte, err error) {
-	if (s.Wasm == "") == (s.Module == nil) {
-		return nil, fault.BadInputf("a tool needs exactly one module").Next("name its file with --wasm")
-	}
-	if module = s.Module; module == nil {
-		if module, err = readAtMost(s.Wasm, maxModuleBytes+1); err != nil {
-			return nil, fault.BadInputf("cannot read the module: %w", err).Next("give --wasm the path of a .wasm file")
+// readProgram returns the program, which it reads from the path if it is nil.
+func readProgram(kind, flag, path string, program []byte) (_ []byte, err error) {
+	if program == nil {
+		if program, err = readAtMost(path, maxProgramBytes+1); err != nil {
+			return nil, fault.BadInputf("cannot read the %s: %w", kind, err).Next("give %s the path of its file", flag)
 		}
 	}
-	if len(module) > maxModuleBytes {
-		return nil, fault.BadInputf("the module is larger than the limit of %s", attest.Size(maxModuleBytes)).
+	if len(program) > maxProgramBytes {
+		return nil, fault.BadInputf("the %s is larger than the limit of %s", kind, attest.Size(maxProgramBytes)).
 			Next("build it without debugging information or embedded data")
 	}
-	return module, nil
+	return program, nil
 }
 
 func readAtMost(path string, limit int64) ([]byte, error) {

@@ -6,12 +6,17 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"sync/atomic"
+
+	"golang.org/x/sync/singleflight"
 
 	"github.com/glassbox/glassbox/internal/attest"
 	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/sandbox"
+	"github.com/glassbox/glassbox/internal/sandbox/docker"
 	"github.com/glassbox/glassbox/internal/sandbox/image"
+	"github.com/glassbox/glassbox/internal/sandbox/runc"
 	"github.com/glassbox/glassbox/internal/sandbox/wasm"
 )
 
@@ -19,14 +24,23 @@ import (
 type Toolbox struct {
 	images  *image.Store
 	wasm    *wasm.Driver
+	docker  *docker.Driver
+	runc    *runc.Driver
 	drivers map[string]sandbox.Driver // by the name that images give
+
+	source   atomic.Pointer[BlobSource]
+	fetching singleflight.Group // by image ID
 }
 
 // Open touches nothing on disk, and no driver does anything until it is used.
 func Open(dir string) *Toolbox {
 	images := image.Open(filepath.Join(dir, "images"))
-	embedded := wasm.New(images, filepath.Join(dir, "cache"))
-	return &Toolbox{images: images, wasm: embedded, drivers: map[string]sandbox.Driver{wasm.Name: embedded}}
+	t := &Toolbox{
+		images: images, wasm: wasm.New(images, filepath.Join(dir, "cache")),
+		docker: docker.New(images), runc: runc.New(images, filepath.Join(dir, "runc")),
+	}
+	t.drivers = map[string]sandbox.Driver{Wasm: t.wasm, Docker: t.docker, Runc: t.runc}
+	return t
 }
 
 // Invoke runs a tool once, in a fresh sandbox. Its errors are those of [sandbox.Invoke].
@@ -35,7 +49,12 @@ func (t *Toolbox) Invoke(ctx context.Context, pins attest.Image, input canon.Val
 	if err != nil {
 		return sandbox.Result{}, err
 	}
-	return sandbox.Invoke(ctx, driver, pins, input)
+	var result sandbox.Result
+	err = t.withImage(ctx, pins, func() (err error) {
+		result, err = sandbox.Invoke(ctx, driver, pins, input)
+		return err
+	})
+	return result, err
 }
 
 // Has returns nil if the image is here and equals its pins, fault.Unavailable if it is not here, and an IMAGE_MISMATCH
@@ -45,7 +64,7 @@ func (t *Toolbox) Has(ctx context.Context, pins attest.Image) error {
 	if err != nil {
 		return err
 	}
-	return driver.Inspect(ctx, pins)
+	return t.withImage(ctx, pins, func() error { return driver.Inspect(ctx, pins) })
 }
 
 func (t *Toolbox) driver(pins attest.Image) (sandbox.Driver, error) {
