@@ -181,8 +181,12 @@ func (u *unpacker) hide(name string) error {
 	if name != "." && !u.fresh[name] {
 		return u.root.RemoveAll(name)
 	}
-	if info, err := u.root.Lstat(name); err != nil || !info.IsDir() {
+	info, err := u.root.Lstat(name)
+	if errors.Is(err, fs.ErrNotExist) { // a device or a whiteout, which was never written
 		return nil
+	}
+	if err != nil || !info.IsDir() {
+		return err
 	}
 	children, err := fs.ReadDir(u.root.FS(), name)
 	for _, child := range children {
