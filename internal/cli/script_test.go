@@ -30,12 +30,13 @@ func TestTranscripts(t *testing.T) {
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits":    scriptExits,
-			"json":     scriptJSON,
-			"capture":  scriptCapture,
-			"tinytool": scriptTinyTool,
-			"edit":     scriptEdit,
-			"fixtures": func(ts *testscript.TestScript, _ bool, _ []string) { scriptFixtures(t, ts) },
+			"exits":     scriptExits,
+			"json":      scriptJSON,
+			"capture":   scriptCapture,
+			"tinytool":  scriptTinyTool,
+			"staticelf": scriptStaticELF,
+			"edit":      scriptEdit,
+			"fixtures":  func(ts *testscript.TestScript, _ bool, _ []string) { scriptFixtures(t, ts) },
 		},
 	})
 }

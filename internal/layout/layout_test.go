@@ -32,7 +32,7 @@ var layers = []layer{
 	{"rules", true, internal("impact", "replay", "dryrun", "diff", "dataflow", "approval", "outcome", "corrections")},
 	{"outside world", false, internal("database", "home", "store", "vault", "catalog/...", "sandbox/...")},
 	{"assembly", false, internal("system", "publish")},
-	{"use cases", false, internal("record", "quarantine", "recovery", "worker", "audit")},
+	{"use cases", false, internal("record", "quarantine", "recovery", "worker", "audit", "doctor")},
 	{"exported API", false, []string{".", "tool"}},
 	{"adapters", false, internal("demo/...", "cli", "server", "console")},
 	{"programs", false, []string{"cmd/...", "examples/..."}},

@@ -20,7 +20,7 @@ import (
 func Pull(ctx context.Context, reference string) (v1.Image, error) {
 	parsed, err := name.ParseReference(reference)
 	if err != nil {
-		return nil, fault.BadInputf("%.200q is no file, local image or registry reference", reference).
+		return nil, fault.BadInputf("%.200q is neither a file nor a registry reference", reference).
 			Next("give --image a path, or a name such as registry.example.com/team/tool:1.0")
 	}
 	registry := parsed.Context().RegistryStr()
@@ -33,13 +33,13 @@ func Pull(ctx context.Context, reference string) (v1.Image, error) {
 	answer, answered := errors.AsType[*transport.Error](err)
 	switch {
 	case answered && answer.StatusCode == http.StatusNotFound:
-		return nil, fault.NotFoundf("%s is no file or local image, and %s does not have it", reference, registry).
+		return nil, fault.NotFoundf("%s is no file, and %s does not have it", reference, registry).
 			Next("check its name and tag")
 	case answered && (answer.StatusCode == http.StatusUnauthorized || answer.StatusCode == http.StatusForbidden):
-		return nil, fault.BadInputf("%s is no file or local image, and %s denies access to it", reference, registry).
+		return nil, fault.BadInputf("%s is no file, and %s denies access to it", reference, registry).
 			Next("check its name, or run: docker login %s", registry)
 	case answered || unreachable:
-		return nil, fault.Unavailablef("%s is no file or local image, and %s is not answering: %w", reference, registry, err).
+		return nil, fault.Unavailablef("%s is no file, and %s is not answering: %w", reference, registry, err).
 			Next("check its name and the connection, or give --image an archive")
 	}
 	return nil, damaged(err)

@@ -2,6 +2,7 @@ package toolbox
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"regexp"
 
@@ -52,6 +53,9 @@ func (t *Toolbox) resolve(ctx context.Context, reference string) (_ v1.Image, cl
 	if looksLikeID.MatchString(reference) || !absent && t.probe(ctx, Docker).Err == nil {
 		return nil, nil, err
 	}
-	found, err = image.Pull(ctx, reference)
-	return found, func() {}, err
+	found, pullErr := image.Pull(ctx, reference)
+	if pullErr != nil { // the registry's answer decides the family, and the engine's may be the real cause
+		return nil, nil, fmt.Errorf("%w\nand %s", pullErr, err.Error())
+	}
+	return found, func() {}, nil
 }
