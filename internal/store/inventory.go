@@ -33,7 +33,7 @@ func (t *tx) tools(condition string, args ...any) []Tool {
 func (s *Store) AddTool(ctx context.Context, tool Tool) error {
 	return s.write(ctx, exclusive, func(t *tx) {
 		for _, old := range t.tools(`WHERE id = $1 AND version = $2`, tool.ID, tool.Version) {
-			if old.SourceDigest != tool.SourceDigest || old.SchemaDigest != tool.SchemaDigest {
+			if old.Image.ID != tool.Image.ID || old.SourceDigest != tool.SourceDigest || old.SchemaDigest != tool.SchemaDigest {
 				t.Fail(fault.Refusedf("%s@%s is already registered with another build or schema", tool.ID, tool.Version).
 					Next("give this build a new --version; recorded decisions can be replayed only by the build that made them"))
 			}
