@@ -30,7 +30,7 @@ func (a *app) initHome(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	sys, err := system.Init(ctx, h)
+	sys, err := system.Init(ctx, h, system.Environment())
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ func (a *app) lookUpInHome(ctx context.Context, bundle *replay.Bundle) (source *
 	if h == nil || err != nil {
 		return nil, nil, err
 	}
-	sys, err := system.Open(ctx, h)
+	sys, err := system.Open(ctx, h, system.Environment())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, nil // a home that holds only keys
 	} else if err != nil {

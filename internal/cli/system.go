@@ -15,7 +15,7 @@ func (a *app) withSystem(cmd *cobra.Command, work func(ctx context.Context, sys 
 	if err != nil {
 		return err
 	}
-	sys, err := system.Open(cmd.Context(), h)
+	sys, err := system.Open(cmd.Context(), h, system.Environment())
 	if err != nil {
 		return err
 	}

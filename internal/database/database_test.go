@@ -139,7 +139,7 @@ func TestSnapshotSeesOneMoment(t *testing.T) {
 }
 
 func TestScansAreNoticed(t *testing.T) {
-	db := databasetest.Open(t, schema("a", notes))
+	db := databasetest.NewFile(t, database.Scratch).Open(t, schema("a", notes))
 	databasetest.Count(t, db, "gb.notes n WHERE n.seq = $1", 1)
 	databasetest.Count(t, db, "gb.notes n WHERE n.words = $1", "x")
 	if scans := databasetest.Scans(t, db); len(scans) != 1 || scans[0].Table != "notes" {
@@ -153,7 +153,7 @@ func TestSQLiteInOddFolders(t *testing.T) {
 			continue
 		}
 		parent := t.TempDir()
-		place := databasetest.NewPlace(t, database.Scratch)
+		place := databasetest.NewFile(t, database.Scratch)
 		place.Dir = filepath.Join(parent, name)
 		if err := os.Mkdir(place.Dir, 0o700); err != nil {
 			t.Fatal(err)

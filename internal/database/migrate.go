@@ -30,7 +30,9 @@ func (db *DB) Migrate(ctx context.Context, schemas ...Schema) (applied int, err 
 		applied = 0
 		tx.Lock(MigrationLock)
 		db.dialect.prepareMigration(tx)
-		tx.script(`CREATE TABLE IF NOT EXISTS schema_versions (part TEXT PRIMARY KEY, version BIGINT NOT NULL)`)
+		if !db.dialect.hasTable(tx, "schema_versions") {
+			tx.script(`CREATE TABLE schema_versions (part TEXT PRIMARY KEY, version BIGINT NOT NULL)`)
+		}
 		for _, schema := range schemas {
 			steps, version := schema.steps(), storedVersion(tx, schema)
 			for ; version < len(steps); version++ {
@@ -44,6 +46,12 @@ func (db *DB) Migrate(ctx context.Context, schemas ...Schema) (applied int, err 
 		}
 	})
 	return applied, err
+}
+
+// Empty reports whether nothing was ever migrated here.
+func (db *DB) Empty(ctx context.Context) (empty bool, err error) {
+	err = db.Read(ctx, func(tx *Tx) { empty = !db.dialect.hasTable(tx, "schema_versions") })
+	return empty, err
 }
 
 // Current reports whether every schema is at its newest version. One that is newer than this program is an error.

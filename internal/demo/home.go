@@ -38,7 +38,7 @@ func freshHome(ctx context.Context, dir string, decisions int) (_ *system.System
 	if err != nil {
 		return nil, err
 	}
-	return system.Init(ctx, h)
+	return system.Init(ctx, h, system.Settings{})
 }
 
 // vacate removes an earlier demo's databases, and refuses a folder that holds anything but a demo.
@@ -77,7 +77,7 @@ func vacate(ctx context.Context, dir string) error {
 
 // countOriginals counts the receipts that no replay made.
 func countOriginals(ctx context.Context, h *home.Home) (int64, error) {
-	sys, err := system.Init(ctx, h)
+	sys, err := system.Init(ctx, h, system.Settings{})
 	if err != nil {
 		return 0, err
 	}

@@ -57,7 +57,7 @@ func checkTrust(_ context.Context, h *home.Home) (checks []Check) {
 }
 
 func checkState(ctx context.Context, h *home.Home) []Check {
-	sys, err := system.Open(ctx, h)
+	sys, err := system.Open(ctx, h, system.Environment())
 	if err != nil {
 		return []Check{found("home", "databases", "", err)}
 	}

@@ -19,6 +19,7 @@ import (
 	"testing"
 
 	"github.com/glassbox/glassbox/internal/database"
+	"github.com/glassbox/glassbox/internal/database/databasetest"
 	"github.com/glassbox/glassbox/internal/home"
 	"github.com/glassbox/glassbox/internal/system"
 )
@@ -51,22 +52,41 @@ func New(t testing.TB) *Loop {
 // Empty returns a fresh installation with no tool.
 func Empty(t testing.TB) *Loop {
 	t.Helper()
+	return EmptyAt(t, system.Settings{StateDSN: databasetest.DSN(t)})
+}
+
+// NewAt is [New] on the test's own choice of databases and catalog.
+func NewAt(t testing.TB, settings system.Settings) *Loop {
+	t.Helper()
+	l := EmptyAt(t, settings)
+	l.shareTools()
+	return l
+}
+
+// EmptyAt is [Empty] on the test's own choice of databases and catalog.
+func EmptyAt(t testing.TB, settings system.Settings) *Loop {
+	t.Helper()
 	l := &Loop{TB: t}
 	l.Ctx = l.countRuns(t.Context())
-	l.openDatabases(Must(home.Init(t.TempDir())))
+	l.openDatabases(Must(home.Init(t.TempDir())), settings)
 	return l
 }
 
 // openDatabases is the only place that knows where the databases are, and of what kind.
-func (l *Loop) openDatabases(h *home.Home) {
-	l.Sys = Must(system.Init(l.Ctx, h))
+func (l *Loop) openDatabases(h *home.Home, settings system.Settings) {
+	l.Sys = Must(system.Init(l.Ctx, h, settings))
 	l.Cleanup(func() { l.OK(l.Sys.Close()) })
-	open := func(path string) Database {
-		db := Must(database.OpenSQLite(l.Ctx, path, database.Durable))
-		l.Cleanup(func() { l.OK(db.Close()) })
-		return Database{loop: l, db: db, dropTriggers: `SELECT 'DROP TRIGGER ' || name FROM sqlite_master WHERE type = 'trigger' AND tbl_name = $1`}
+	open := func(path, schema string) Database {
+		d := Database{loop: l, db: Must(databasetest.Connect(l, settings.StateDSN, schema, path, database.Durable))}
+		l.Cleanup(func() { l.OK(d.db.Close()) })
+		d.dropTriggers = `SELECT 'DROP TRIGGER ' || name FROM sqlite_master WHERE type = 'trigger' AND tbl_name = $1`
+		if settings.StateDSN != "" {
+			d.dropTriggers = `SELECT 'DROP TRIGGER ' || tgname || ' ON ' || tgrelid::regclass FROM pg_trigger
+				WHERE NOT tgisinternal AND tgrelid = ('` + schema + `.' || $1)::regclass`
+		}
+		return d
 	}
-	l.State, l.Vault = open(h.StatePath()), open(h.VaultPath())
+	l.State, l.Vault = open(h.StatePath(), system.StateSchema), open(h.VaultPath(), system.VaultSchema)
 }
 
 // OK ends the test if there is an error.

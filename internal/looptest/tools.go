@@ -11,6 +11,8 @@ import (
 
 	"github.com/glassbox/glassbox/internal/attest"
 	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/database/databasetest"
+	"github.com/glassbox/glassbox/internal/database/postgrestest"
 	"github.com/glassbox/glassbox/internal/sandbox/sandboxtest"
 	"github.com/glassbox/glassbox/internal/sandbox/toolbox"
 	"github.com/glassbox/glassbox/internal/store"
@@ -32,11 +34,19 @@ var shared struct {
 	image attest.Image
 }
 
-// Main runs a package's tests, and then removes what they shared. A package that uses [New] calls it from TestMain.
-func Main(m *testing.M) {
+// Main runs a package's tests on each database, and then removes what they shared. A package that uses [New] calls it,
+// or [MainOnce], from TestMain.
+func Main(m *testing.M) { withShared(func() int { return databasetest.Main(m) }) }
+
+// MainOnce is [Main] for a package whose tests need no second run: [New] gives SQLite, and [NewAt] anything else.
+func MainOnce(m *testing.M) { withShared(m.Run) }
+
+func withShared(run func() int) {
 	shared.dir = Must(os.MkdirTemp("", "glassbox-tools-"))
-	defer os.RemoveAll(shared.dir) //nolint:errcheck // only a temporary folder
-	m.Run()
+	code := run()
+	postgrestest.Stop()
+	_ = os.RemoveAll(shared.dir) // only a temporary folder
+	os.Exit(code)
 }
 
 // Guest returns the guest's module.

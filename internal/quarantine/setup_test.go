@@ -8,6 +8,7 @@ import (
 
 	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/catalog"
+	"github.com/glassbox/glassbox/internal/database/databasetest"
 	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/fixture"
@@ -41,7 +42,7 @@ func equal[T comparable](t testing.TB, what string, got, want T) {
 }
 
 func newWorld(t testing.TB) world {
-	sys := must(system.Init(t.Context(), must(home.Init(t.TempDir()))))
+	sys := must(system.Init(t.Context(), must(home.Init(t.TempDir())), system.Settings{StateDSN: databasetest.DSN(t)}))
 	t.Cleanup(func() { equal(t, "closing", sys.Close(), nil) })
 	return world{t, t.Context(), sys}
 }

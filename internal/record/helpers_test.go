@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/database/databasetest"
 	"github.com/glassbox/glassbox/internal/dataflow"
 	"github.com/glassbox/glassbox/internal/fixture"
 	"github.com/glassbox/glassbox/internal/home"
@@ -49,7 +50,7 @@ func newSystem(t testing.TB) *system.System {
 	t.Helper()
 	h, err := home.Init(t.TempDir())
 	check(t, err)
-	sys, err := system.Init(t.Context(), h)
+	sys, err := system.Init(t.Context(), h, system.Settings{StateDSN: databasetest.DSN(t)})
 	check(t, err)
 	t.Cleanup(func() { check(t, sys.Close()) })
 	addTool(t, sys, "pricer", "1")

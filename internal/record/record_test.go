@@ -18,6 +18,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/database/databasetest"
+	"github.com/glassbox/glassbox/internal/database/postgrestest"
 	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/fixture"
@@ -40,7 +42,7 @@ func TestMain(m *testing.M) {
 		}
 		return
 	}
-	m.Run()
+	os.Exit(databasetest.Main(m))
 }
 
 func recordAsChild(dir string) error {
@@ -48,7 +50,7 @@ func recordAsChild(dir string) error {
 	if err != nil {
 		return err
 	}
-	sys, err := system.Open(context.Background(), h)
+	sys, err := system.Open(context.Background(), h, system.Environment())
 	if err != nil {
 		return err
 	}
@@ -74,7 +76,7 @@ func TestTwentyProcessesAtOnce(t *testing.T) {
 			text += manyLines("shared-", shared)
 		}
 		child := exec.CommandContext(t.Context(), os.Args[0])
-		child.Env, child.Stdin = append(os.Environ(), childHome+"="+sys.Home.Dir), strings.NewReader(text)
+		child.Env, child.Stdin = append(os.Environ(), childHome+"="+sys.Home.Dir, system.StateVariable+"="+sys.Settings.StateDSN), strings.NewReader(text)
 		child.Stdout, child.Stderr, children[i] = &outputs[i], os.Stderr, child
 		check(t, child.Start())
 	}
@@ -172,6 +174,7 @@ func TestNoFileHoldsAValue(t *testing.T) {
 	sys, line := newSystem(t), simple("findable-run", `"`+marker+`"`)
 	wantCounts(t, recordText(t, sys, line+simple("kept", "1")), 2, 0, 0)
 	holding := func(text string) (files []string) {
+		postgrestest.DumpInto(t, sys.Settings.StateDSN, sys.Home.Dir)
 		check(t, filepath.WalkDir(sys.Home.Dir, func(path string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.IsDir() {
 				return err

@@ -38,6 +38,9 @@ func TestNoStatementScansATableThatGrows(t *testing.T) {
 	if count := len(db.Statements()); count < 100 {
 		t.Fatalf("only %d statements were seen", count)
 	}
+	if databasetest.OnPostgres() {
+		return // every statement has run there, but its plans depend on sizes that a test does not reach
+	}
 	for _, scan := range databasetest.Scans(t, db) {
 		if !slices.Contains(smallTables, scan.Table) {
 			t.Errorf("%s in:\n%s", scan.Step, scan.Statement)

@@ -10,7 +10,6 @@ import (
 	"github.com/glassbox/glassbox/internal/catalog"
 	"github.com/glassbox/glassbox/internal/catalog/embedded"
 	"github.com/glassbox/glassbox/internal/database"
-	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/home"
 	"github.com/glassbox/glassbox/internal/sandbox/toolbox"
 	"github.com/glassbox/glassbox/internal/store"
@@ -19,11 +18,14 @@ import (
 
 // System is one installation, open. It is safe for concurrent use.
 type System struct {
-	Home    *home.Home
-	Store   *store.Store
-	Vault   *vault.Vault
-	Catalog catalog.Catalog
-	Tools   *toolbox.Toolbox
+	Home     *home.Home
+	Settings Settings
+	Store    *store.Store
+	Vault    *vault.Vault
+	Catalog  catalog.Catalog
+	Tools    *toolbox.Toolbox
+	// Migrated is how many migration steps were applied when it was opened.
+	Migrated int
 
 	state, secrets *database.DB
 }
@@ -40,48 +42,53 @@ func (p Progress) Report(done, total int) {
 
 var stateSchemas = append(slices.Clone(store.Schemas), embedded.Schema)
 
-// Init opens a home's databases, creating them or bringing them up to date. It can be run again safely.
-func Init(ctx context.Context, h *home.Home) (*System, error) {
-	return open(ctx, h, func(db *database.DB, schemas ...database.Schema) error {
-		_, err := db.Migrate(ctx, schemas...)
-		return err
-	})
+// Settings is where the outside world is. It comes from the environment, since it holds secrets. The zero value is the
+// embedded defaults.
+type Settings struct {
+	StateDSN, VaultDSN string
+}
+
+// The variables, and the schemas that the DSNs in them lead to.
+const (
+	StateVariable = "GLASSBOX_STATE_POSTGRES_DSN"
+	VaultVariable = "GLASSBOX_VAULT_POSTGRES_DSN"
+	StateSchema   = "glassbox"
+	VaultSchema   = "glassbox_vault"
+)
+
+// Environment reads the settings.
+func Environment() Settings {
+	return Settings{StateDSN: os.Getenv(StateVariable), VaultDSN: os.Getenv(VaultVariable)}
+}
+
+// Init opens a home's databases, and creates those that are empty. It can be run again safely.
+func Init(ctx context.Context, h *home.Home, settings Settings) (*System, error) {
+	return open(ctx, h, settings, create)
 }
 
 // Open opens a home's databases, which must exist.
-func Open(ctx context.Context, h *home.Home) (*System, error) {
-	// An empty database in place of a lost one would answer every question wrongly.
-	for _, path := range []string{h.StatePath(), h.VaultPath()} {
-		if _, err := os.Stat(path); err != nil {
-			return nil, fault.BadInputf("the home has no database: %w", err).Next("run `glassbox init`, or restore the file from a backup")
-		}
-	}
-	return open(ctx, h, func(db *database.DB, schemas ...database.Schema) error {
-		current, err := db.Current(ctx, schemas...)
-		if err == nil && !current {
-			_, err = db.Migrate(ctx, schemas...)
-		}
-		return err
-	})
+func Open(ctx context.Context, h *home.Home, settings Settings) (*System, error) {
+	return open(ctx, h, settings, use)
 }
 
-func open(ctx context.Context, h *home.Home, ready func(*database.DB, ...database.Schema) error) (_ *System, err error) {
-	s := &System{Home: h, Tools: toolbox.Open(h.ToolsDir())}
-	defer func() {
-		if err != nil {
-			s.Close()
-		}
-	}()
-	if s.state, err = database.OpenSQLite(ctx, h.StatePath(), database.Durable); err != nil {
-		return nil, err
+// Migrate opens a home's databases and brings them up to date. It is safe to run twice at once.
+func Migrate(ctx context.Context, h *home.Home, settings Settings) (*System, error) {
+	return open(ctx, h, settings, upgrade)
+}
+
+func open(ctx context.Context, h *home.Home, settings Settings, purpose purpose) (*System, error) {
+	s := &System{Home: h, Settings: settings, Tools: toolbox.Open(h.ToolsDir())}
+	state := location{h.StatePath(), database.Durable, StateVariable, settings.StateDSN, StateSchema, stateSchemas}
+	secrets := location{h.VaultPath(), database.Secret, VaultVariable, settings.VaultDSN, VaultSchema, []database.Schema{vault.Schema}}
+	if secrets.dsn == "" {
+		secrets.variable, secrets.dsn = state.variable, state.dsn
 	}
-	if s.secrets, err = database.OpenSQLite(ctx, h.VaultPath(), database.Secret); err != nil {
-		return nil, err
+	var err error
+	if s.state, err = state.open(ctx, purpose, &s.Migrated); err == nil {
+		s.secrets, err = secrets.open(ctx, purpose, &s.Migrated)
 	}
-	if err := ready(s.state, stateSchemas...); err != nil {
-		return nil, err
-	}
-	if err := ready(s.secrets, vault.Schema); err != nil {
+	if err != nil {
+		s.Close()
 		return nil, err
 	}
 	s.Store, s.Vault, s.Catalog = store.New(s.state), vault.New(s.secrets, h.VaultKeys), embedded.New(s.state)

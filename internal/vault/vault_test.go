@@ -91,7 +91,7 @@ func TestForeignKeyIsAnOutageNotTampering(t *testing.T) {
 }
 
 func TestForgetErasesAndBars(t *testing.T) {
-	place := databasetest.NewPlace(t, database.Secret)
+	place := databasetest.NewFile(t, database.Secret)
 	db, value := place.Open(t, vault.Schema), canon.Text(strings.Repeat("MARKER", 3000))
 	v := open(db, [32]byte{1})
 	put(t, v, "gone", "original", value)

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/glassbox/glassbox/internal/attest"
+	"github.com/glassbox/glassbox/internal/database/postgrestest"
 	"github.com/glassbox/glassbox/internal/diff"
 	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/looptest"
@@ -116,6 +117,7 @@ func TestRawValuesStayInTheVault(t *testing.T) {
 	} {
 		looptest.Equal(t, what+" holds it", holds(shown), false)
 	}
+	postgrestest.DumpInto(t, l.Sys.Settings.StateDSN, l.Sys.Home.Dir)
 	sawRunID := false
 	l.OK(filepath.WalkDir(l.Sys.Home.Dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {

@@ -2,6 +2,9 @@
 package databasetest
 
 import (
+	"flag"
+	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -9,22 +12,59 @@ import (
 	"testing"
 
 	"github.com/glassbox/glassbox/internal/database"
+	"github.com/glassbox/glassbox/internal/database/postgrestest"
 )
+
+var onPostgres bool
+
+// Main runs a package's tests on SQLite, and then all of them again on PostgreSQL. GLASSBOX_TEST_DATABASE=sqlite or
+// postgres keeps to one.
+func Main(m *testing.M) int {
+	flag.Parse()
+	defer postgrestest.Stop()
+	only := os.Getenv("GLASSBOX_TEST_DATABASE")
+	if only != "postgres" {
+		if code := m.Run(); code != 0 || only == "sqlite" || flag.Lookup("test.fuzz").Value.String() != "" ||
+			flag.Lookup("test.fuzzworker").Value.String() == "true" {
+			return code
+		}
+	}
+	fmt.Println("on PostgreSQL:")
+	onPostgres = true
+	return m.Run()
+}
+
+// OnPostgres reports which of the two runs this is.
+func OnPostgres() bool { return onPostgres }
+
+// DSN returns a new, empty PostgreSQL database, or "" in the run on SQLite.
+func DSN(t testing.TB) string {
+	if !onPostgres {
+		return ""
+	}
+	return postgrestest.NewDatabase(t)
+}
 
 // Place is room for one database, gone when the test ends.
 type Place struct {
-	// Dir holds the database's files.
+	// Dir holds a SQLite database's files.
 	Dir string
+	dsn string
 	use database.Use
 }
 
-// NewPlace returns an empty place.
-func NewPlace(t testing.TB, use database.Use) Place { return Place{Dir: t.TempDir(), use: use} }
+// NewPlace returns an empty place, of this run's kind.
+func NewPlace(t testing.TB, use database.Use) Place {
+	return Place{Dir: t.TempDir(), dsn: DSN(t), use: use}
+}
+
+// NewFile returns an empty place for SQLite, in either run.
+func NewFile(t testing.TB, use database.Use) Place { return Place{Dir: t.TempDir(), use: use} }
 
 // Open connects as another process would, and applies the schemas.
 func (p Place) Open(t testing.TB, schemas ...database.Schema) *database.DB {
 	t.Helper()
-	db, err := database.OpenSQLite(t.Context(), filepath.Join(p.Dir, "test.db"), p.use)
+	db, err := Connect(t, p.dsn, "glassbox", filepath.Join(p.Dir, "test.db"), p.use)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,6 +75,14 @@ func (p Place) Open(t testing.TB, schemas ...database.Schema) *database.DB {
 		}
 	}
 	return db
+}
+
+// Connect opens a schema of a PostgreSQL database or, with no DSN, a file.
+func Connect(t testing.TB, dsn, schema, path string, use database.Use) (*database.DB, error) {
+	if dsn != "" {
+		return database.OpenPostgres(t.Context(), "the test's DSN", dsn, schema)
+	}
+	return database.OpenSQLite(t.Context(), path, use)
 }
 
 // Open returns a new database with the schemas applied.
@@ -67,8 +115,11 @@ func Exec(t testing.TB, db *database.DB, statement string, args ...any) error {
 func Tables(t testing.TB, db *database.DB) map[string]string {
 	t.Helper()
 	tables := map[string]string{}
-	for _, row := range All[struct{ Table, Column string }](t, db, `SELECT s.name, c.name
-		FROM sqlite_schema s, pragma_table_info(s.name) c WHERE s.type = 'table' AND c.cid = 0`) {
+	query := `SELECT s.name, c.name FROM sqlite_schema s, pragma_table_info(s.name) c WHERE s.type = 'table' AND c.cid = 0`
+	if onPostgres {
+		query = `SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = 'glassbox' AND ordinal_position = 1`
+	}
+	for _, row := range All[struct{ Table, Column string }](t, db, query) {
 		tables[row.Table] = row.Column
 	}
 	return tables
@@ -83,7 +134,7 @@ var (
 	fullStep = regexp.MustCompile(`^(?:SCAN (\w+)(?: USING (?:COVERING )?INDEX (\w+))?|SEARCH (\w+) USING AUTOMATIC)`)
 )
 
-// Scans plans every statement that the database has run, and returns the full scans among the steps.
+// Scans plans every statement that a SQLite database has run, and returns the full scans among the steps.
 func Scans(t testing.TB, db *database.DB) (scans []Scan) {
 	t.Helper()
 	type step struct {

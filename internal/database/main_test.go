@@ -1,0 +1,10 @@
+package database_test
+
+import (
+	"os"
+	"testing"
+
+	"github.com/glassbox/glassbox/internal/database/databasetest"
+)
+
+func TestMain(m *testing.M) { os.Exit(databasetest.Main(m)) }

@@ -1,0 +1,228 @@
+package database
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"io"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/glassbox/glassbox/internal/fault"
+)
+
+const (
+	oldestPostgres = 14_00_00
+	// frozenLimit is how long a process may sit inside a transaction before the server ends it and frees its locks.
+	frozenLimit = "5s"
+	// maxParameters keeps one INSERT within the protocol's 65,535, and small enough to parse quickly.
+	maxParameters = 8000
+)
+
+// OpenPostgres connects to one schema of a server. Name says where the DSN came from; no error repeats the DSN itself.
+//
+// Nothing outlives a transaction (no prepared statement, session setting, session lock or LISTEN), so it works through
+// a pooler in transaction mode.
+func OpenPostgres(ctx context.Context, name, dsn, schema string) (*DB, error) {
+	config, err := pgx.ParseConfig(dsn)
+	if err != nil {
+		return nil, fault.Unavailablef("%s is not a usable PostgreSQL address, or names a file that cannot be read", name).
+			Next("write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, with special characters percent-encoded")
+	}
+	config.DefaultQueryExecMode = pgx.QueryExecModeExec
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = 10 * time.Second
+	}
+	if config.RuntimeParams["application_name"] == "" {
+		config.RuntimeParams["application_name"] = "glassbox"
+	}
+	pool := stdlib.OpenDB(*config)
+	pool.SetMaxOpenConns(connections)
+	pool.SetMaxIdleConns(connections)
+	pool.SetConnMaxIdleTime(time.Minute)
+	hash := fnv.New32a()
+	hash.Write([]byte(schema))
+	db := &DB{pool: pool, dialect: &postgresDialect{
+		pool: pool, name: name, schemaName: schema, password: config.Password, lockSpace: int64(hash.Sum32() >> 1),
+		phrases: strings.NewReplacer("gb.", schema+".", "NOW_US", "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint",
+			" FOR UPDATE", " FOR NO KEY UPDATE", "TEXTS($1)", "unnest($1::text[]) AS value"),
+	}}
+	if err := db.Read(ctx, func(tx *Tx) {
+		if version, _ := One[int](tx, `SELECT current_setting('server_version_num')::int`); version < oldestPostgres {
+			tx.Fail(fault.Unavailablef("the server of %s is older than PostgreSQL 14", name).Next("upgrade it"))
+		}
+	}); err != nil {
+		pool.Close()
+		return nil, err
+	}
+	return db, nil
+}
+
+type postgresDialect struct {
+	name, schemaName, password string
+	lockSpace                  int64
+	phrases                    *strings.Replacer
+	pool                       *sql.DB
+}
+
+const connections = 12
+
+// dropConnections lets a DSN with several hosts find the new primary after a failover.
+func (d *postgresDialect) dropConnections() {
+	d.pool.SetMaxIdleConns(0)
+	d.pool.SetMaxIdleConns(connections)
+}
+
+func (d *postgresDialect) begin(ctx context.Context, pool *sql.DB, mode txMode) (*sql.Tx, func(), error) {
+	// The locks' reasoning needs each statement to see what was committed before it, whatever the server's default.
+	options := &sql.TxOptions{Isolation: sql.LevelReadCommitted}
+	settings := `SET LOCAL idle_in_transaction_session_timeout = '` + frozenLimit + `'; SET LOCAL lock_timeout = '1min'`
+	if mode == readOnly {
+		options, settings = &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}, `SET LOCAL idle_in_transaction_session_timeout = '10min'`
+	}
+	tx, err := pool.BeginTx(ctx, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	if _, err := tx.ExecContext(ctx, settings); err != nil {
+		return nil, nil, errors.Join(err, tx.Rollback())
+	}
+	return tx, func() {}, nil
+}
+
+type queryer interface {
+	QueryContext(context.Context, string, ...any) (*sql.Rows, error)
+	ExecContext(context.Context, string, ...any) (sql.Result, error)
+}
+
+func (tx *Tx) queryer() queryer {
+	if tx.inner != nil {
+		return tx.inner
+	}
+	return tx.db.pool
+}
+
+func (d *postgresDialect) query(tx *Tx, text string, args []any) (*sql.Rows, error) {
+	return tx.queryer().QueryContext(tx.ctx, tx.db.translate(text, d.phrases.Replace), args...)
+}
+
+func (d *postgresDialect) exec(tx *Tx, text string, args []any) (sql.Result, error) {
+	return tx.queryer().ExecContext(tx.ctx, tx.db.translate(text, d.phrases.Replace), args...)
+}
+
+func (d *postgresDialect) insert(tx *Tx, target, suffix string, rows [][]any) (added int64) {
+	for chunk := range slices.Chunk(rows, maxParameters/len(rows[0])) {
+		text, args := []byte("INSERT INTO "+d.phrases.Replace(target)+" VALUES "), make([]any, 0, len(chunk)*len(chunk[0]))
+		for _, row := range chunk {
+			text = append(text, '(')
+			for _, arg := range plain(row) {
+				args = append(args, arg)
+				text = append(strconv.AppendInt(append(text, '$'), int64(len(args)), 10), ',')
+			}
+			text = append(text[:len(text)-1], "),"...)
+		}
+		if tx.err == nil {
+			added += tx.changed(tx.queryer().ExecContext(tx.ctx, string(text[:len(text)-1])+" "+suffix, args...))
+		}
+	}
+	return added
+}
+
+func (d *postgresDialect) nextSeqs(tx *Tx, table string, count int) []int64 {
+	return All[int64](tx, `SELECT nextval('`+table+`_seq_seq') FROM generate_series(1, $1::int) ORDER BY 1`, count)
+}
+
+func (d *postgresDialect) lock(tx *Tx, name Lock, exclusive bool) {
+	function := "pg_advisory_xact_lock_shared"
+	if exclusive {
+		function = "pg_advisory_xact_lock"
+	}
+	tx.Exec(`SELECT `+function+`($1::int, $2::int)`, d.lockSpace, name)
+}
+
+func (d *postgresDialect) hasTable(tx *Tx, table string) bool {
+	_, found := One[int](tx, `SELECT 1 FROM pg_catalog.pg_tables WHERE schemaname = $1 AND tablename = $2`, d.schemaName, table)
+	return found
+}
+
+func (d *postgresDialect) prepareMigration(tx *Tx) {
+	// IF NOT EXISTS would need the right to create a schema even when an administrator has made it.
+	if _, found := One[int](tx, `SELECT 1 FROM pg_catalog.pg_namespace WHERE nspname = $1`, d.schemaName); !found {
+		tx.Exec(`CREATE SCHEMA ` + d.schemaName)
+	}
+	tx.Exec(`SET LOCAL search_path = ` + d.schemaName)
+}
+
+func (d *postgresDialect) schema(text string) string {
+	return expandRules(text, func(rule forbidRule) string {
+		trigger := func(name, event, level, condition string) string {
+			return fmt.Sprintf(`CREATE FUNCTION %[1]s() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$ BEGIN
+				IF %[5]s THEN RAISE EXCEPTION '%[6]s' USING ERRCODE = 'restrict_violation'; END IF;
+				RETURN CASE WHEN TG_OP = 'DELETE' THEN OLD ELSE NEW END; END $$;
+				CREATE TRIGGER %[1]s BEFORE %[2]s ON %[3]s FOR EACH %[4]s EXECUTE FUNCTION %[1]s();`,
+				name, event, rule.table, level, condition, rule.message())
+		}
+		text := trigger(rule.name, rule.operation, "ROW", "("+rule.condition+")")
+		if rule.operation == "DELETE" {
+			text += trigger(rule.table+"_no_truncate", "TRUNCATE", "STATEMENT", "TRUE")
+		}
+		return text
+	})
+}
+
+// erase can do nothing here: deleted rows stay, encrypted, until the server vacuums and its log and backups age out.
+func (d *postgresDialect) erase(*Tx) {}
+
+func postgresCode(err error) string {
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return e.Code
+	}
+	return ""
+}
+
+// retryable includes a unique violation, since each transition looks before it inserts and will see the winner next time.
+func (d *postgresDialect) retryable(err error) bool {
+	const serialization, deadlock, unique = "40001", "40P01", "23505"
+	return slices.Contains([]string{serialization, deadlock, unique}, postgresCode(err))
+}
+
+func (d *postgresDialect) explain(err error) error {
+	code := postgresCode(err)
+	_, connecting := errors.AsType[*pgconn.ConnectError](err)
+	_, network := errors.AsType[net.Error](err)
+	next := ""
+	switch {
+	case fault.FamilyOf(err) != fault.Internal:
+	case code == "42501":
+		next = "grant the role what docs/operations.md lists, or use the schema's owner for `init` and `migrate`"
+	case code == "25006":
+		next = "point " + d.name + " at the primary, not at a standby"
+		d.dropConnections()
+	case strings.HasPrefix(code, "53"):
+		next = "free disk space, memory or connections on the server; what was committed is safe"
+	case strings.HasPrefix(code, "28") || code == "3D000":
+		next = "check the user, password and database in " + d.name
+	case connecting || network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, driver.ErrBadConn) ||
+		errors.Is(err, pgconn.ErrConnClosed) || errors.Is(err, sql.ErrTxDone) || errors.Is(err, sql.ErrConnDone) ||
+		code != "" && slices.Contains([]string{"08", "25", "40", "55", "57", "58"}, code[:2]):
+		next = "check that the server in " + d.name + " is up, then try again; what was committed is safe"
+	}
+	if next == "" {
+		return err
+	}
+	words := strings.Join(strings.Fields(err.Error()), " ")
+	if d.password != "" {
+		words = strings.ReplaceAll(words, d.password, "***")
+	}
+	return fault.Unavailablef("PostgreSQL: %s", words).Next("%s", next)
+}
