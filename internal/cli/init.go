@@ -37,10 +37,11 @@ func (a *app) initHome(ctx context.Context) error {
 	if err := sys.Close(); err != nil {
 		return err
 	}
-	roles, err := listRoles(h, "")
+	policies, err := sharedTrust(ctx, h, nil)
 	if err != nil {
 		return err
 	}
+	roles := listRoles(policies, "")
 	result := struct {
 		Home  string       `json:"home"`
 		Roles []rolePolicy `json:"roles"`

@@ -12,9 +12,11 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/database/postgrestest"
 	"github.com/glassbox/glassbox/internal/fixture"
 	"github.com/glassbox/glassbox/internal/receipt"
 	"github.com/glassbox/glassbox/internal/replay"
+	"github.com/glassbox/glassbox/internal/system"
 )
 
 func TestMain(m *testing.M) {
@@ -29,14 +31,18 @@ func TestTranscripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
+		Condition:           func(name string) (bool, error) { return name == "postgres" && postgrestest.Installed(), nil },
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits":     scriptExits,
 			"json":      scriptJSON,
 			"capture":   scriptCapture,
 			"tinytool":  scriptTinyTool,
 			"staticelf": scriptStaticELF,
-			"edit":      scriptEdit,
-			"fixtures":  func(ts *testscript.TestScript, _ bool, _ []string) { scriptFixtures(t, ts) },
+			"postgres": func(ts *testscript.TestScript, _ bool, _ []string) {
+				ts.Setenv(system.StateVariable, postgrestest.NewCluster(t, "fsync=off").DSN())
+			},
+			"edit":     scriptEdit,
+			"fixtures": func(ts *testscript.TestScript, _ bool, _ []string) { scriptFixtures(t, ts) },
 		},
 	})
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"strconv"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/home"
+	"github.com/glassbox/glassbox/internal/system"
 	"github.com/glassbox/glassbox/internal/trust"
 )
 
@@ -56,8 +58,8 @@ func (a *app) trustAddCommand() *cobra.Command {
 so what it signed earlier counts too. "glassbox key create" prints this command.`,
 		Example: `  glassbox trust add --role approver --key-id dana --public-key "$PUBLIC_KEY"
   glassbox trust add --role recorder --key-id billing --public-key "$PUBLIC_KEY" --not-after 2030-01-01`,
-		RunE: func(*cobra.Command, []string) error {
-			return a.updateTrust(role, func(policy *trust.Policy) error {
+		RunE: func(command *cobra.Command, _ []string) error {
+			return a.updateTrust(command.Context(), role, func(policy *trust.Policy) error {
 				return policy.Add(keyID, publicKey, notBefore.at, notAfter.at)
 			})
 		},
@@ -86,7 +88,7 @@ func (a *app) endsTrust(command *cobra.Command, end func(*trust.Policy, string) 
 		if err != nil {
 			return err
 		}
-		return a.updateTrust(role, func(policy *trust.Policy) error { return end(policy, keyID) })
+		return a.updateTrust(command.Context(), role, func(policy *trust.Policy) error { return end(policy, keyID) })
 	}
 	return command
 }
@@ -135,7 +137,8 @@ recovery waits until a second approver has signed. Add the keys first.`,
 			if err != nil {
 				return usageError(command, fmt.Errorf("the threshold must be a whole number, not %q", text))
 			}
-			return a.updateTrust(role, func(policy *trust.Policy) error { return policy.SetThreshold(n) })
+			return a.updateTrust(command.Context(), role, func(policy *trust.Policy) error { return policy.SetThreshold(n) },
+				trust.Limit{Role: role, Threshold: n})
 		},
 	}
 	choiceFlag(command, &role, "role", trust.Roles, "the role")
@@ -152,23 +155,52 @@ func flagOrArgument(command *cobra.Command, flag, flagged string, args []string)
 	return cmp.Or(append(args, flagged)...), nil
 }
 
-// updateTrust changes a role's policy and shows the result.
-func (a *app) updateTrust(role trust.Role, change func(*trust.Policy) error) error {
+// updateTrust changes a role's policy and shows the result. The file comes first, so that a revocation counts on this
+// host even while the database is down.
+func (a *app) updateTrust(ctx context.Context, role trust.Role, change func(*trust.Policy) error, also ...trust.Limit) error {
 	h, err := a.openHome()
 	if err != nil {
 		return err
 	}
-	if err := h.UpdateTrust(role, change); err != nil {
+	var limits []trust.Limit
+	if err := h.UpdateTrust(role, func(policy *trust.Policy) error {
+		err := change(policy)
+		limits = append(policy.Ended(role), also...)
+		return err
+	}); err != nil {
 		return err
 	}
-	return a.showTrust(h, role)
+	return a.showTrust(ctx, h, role, limits...)
 }
 
-func (a *app) showTrust(h *home.Home, only trust.Role) error {
-	roles, err := listRoles(h, only)
+// sharedTrust returns the policies as workers see them, after telling other hosts of any new limits.
+func sharedTrust(ctx context.Context, h *home.Home, limits []trust.Limit) (trust.Policies, error) {
+	if system.Environment().StateDSN == "" {
+		return h.Trust()
+	}
+	sys, err := system.Open(ctx, h, system.Environment())
+	if err == nil {
+		defer sys.Close()
+		if len(limits) > 0 {
+			err = sys.Store.AddTrustLimits(ctx, limits)
+		}
+	}
+	if err != nil && len(limits) > 0 {
+		err = fault.Unavailablef("this host's policy is changed, but other hosts were not told: %w", err).
+			Next("run the same command again once the database answers")
+	}
+	if err != nil {
+		return trust.Policies{}, err
+	}
+	return sys.Trust(ctx)
+}
+
+func (a *app) showTrust(ctx context.Context, h *home.Home, only trust.Role, limits ...trust.Limit) error {
+	policies, err := sharedTrust(ctx, h, limits)
 	if err != nil {
 		return err
 	}
+	roles := listRoles(policies, only)
 	result := struct {
 		Roles []rolePolicy `json:"roles"`
 	}{roles}

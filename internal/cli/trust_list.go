@@ -3,7 +3,6 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/glassbox/glassbox/internal/home"
 	"github.com/glassbox/glassbox/internal/trust"
 )
 
@@ -15,12 +14,12 @@ func (a *app) trustListCommand() *cobra.Command {
 		Long:  "List each role's keys, with their standing, and how many signatures the role needs.",
 		Example: `  glassbox trust list
   glassbox trust list --role approver --json`,
-		RunE: func(*cobra.Command, []string) error {
+		RunE: func(command *cobra.Command, _ []string) error {
 			h, err := a.openHome()
 			if err != nil {
 				return err
 			}
-			return a.showTrust(h, role)
+			return a.showTrust(command.Context(), h, role)
 		},
 	}
 	choiceFlag(command, &role, "role", trust.Roles, "only this role")
@@ -35,11 +34,7 @@ type rolePolicy struct {
 }
 
 // listRoles describes one role, or all of them given "".
-func listRoles(h *home.Home, only trust.Role) ([]rolePolicy, error) {
-	policies, err := h.Trust()
-	if err != nil {
-		return nil, err
-	}
+func listRoles(policies trust.Policies, only trust.Role) []rolePolicy {
 	var roles []rolePolicy
 	for _, role := range trust.Roles {
 		if only != "" && role != only {
@@ -51,7 +46,7 @@ func listRoles(h *home.Home, only trust.Role) ([]rolePolicy, error) {
 		}
 		roles = append(roles, rolePolicy{role, policy.Threshold, policy.ActiveSigners(), policy.Signers})
 	}
-	return roles, nil
+	return roles
 }
 
 func printRoles(p *page, roles []rolePolicy) {

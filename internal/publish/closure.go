@@ -47,7 +47,7 @@ func resolve(ctx context.Context, sys *system.System, lease *store.Lease, campai
 	if sys.Catalog.AllowsIncident(campaign.Change.Reported.Is.EntityURN) {
 		closure.IncidentURN = new(catalog.IncidentURN(campaign.ID))
 	}
-	key, err := sys.Signer(trust.Worker, now)
+	key, err := sys.Signer(ctx, trust.Worker, now)
 	if err != nil {
 		return "", err
 	}

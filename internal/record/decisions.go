@@ -76,10 +76,10 @@ func newRecorder(ctx context.Context, sys *system.System) (r *recorder, err erro
 	if r.now, err = sys.Store.Now(ctx); err != nil {
 		return nil, err
 	}
-	if r.key, err = sys.Signer(trust.Recorder, r.now); err != nil {
+	if r.key, err = sys.Signer(ctx, trust.Recorder, r.now); err != nil {
 		return nil, err
 	}
-	if r.policies, err = sys.Home.Trust(); err != nil {
+	if r.policies, err = sys.Trust(ctx); err != nil {
 		return nil, err
 	}
 	r.tools, err = loadRegistry(ctx, sys)

@@ -25,7 +25,7 @@ func Receipts(ctx context.Context, sys *system.System, inputs []Input, claim *re
 		if err != nil {
 			return nil, err
 		}
-		policies, err := sys.Home.Trust()
+		policies, err := sys.Trust(ctx)
 		if err != nil {
 			return nil, err
 		}

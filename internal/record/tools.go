@@ -30,6 +30,9 @@ func AddTool(ctx context.Context, sys *system.System, id, version string, source
 	if err != nil {
 		return store.Tool{}, err
 	}
+	if err := sys.ShareImage(ctx, image); err != nil {
+		return store.Tool{}, err
+	}
 	tool := store.Tool{ID: id, Version: version, Image: image}
 	return tool, sys.Store.AddTool(ctx, tool)
 }

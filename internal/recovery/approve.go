@@ -57,7 +57,7 @@ type desk struct {
 
 func openDesk(ctx context.Context, sys *system.System) (d desk, err error) {
 	d.sys = sys
-	if d.policies, err = sys.Home.Trust(); err != nil {
+	if d.policies, err = sys.Trust(ctx); err != nil {
 		return d, err
 	}
 	d.now, err = sys.Store.Now(ctx)

@@ -95,13 +95,13 @@ func newPreparer(ctx context.Context, sys *system.System, options PrepareOptions
 	if p.policy, err = sys.Home.SemanticPolicy(options.PolicyID); err != nil {
 		return nil, err
 	}
-	if p.policies, err = sys.Home.Trust(); err != nil {
+	if p.policies, err = sys.Trust(ctx); err != nil {
 		return nil, err
 	}
 	if p.now, err = sys.Store.Now(ctx); err != nil {
 		return nil, err
 	}
-	if p.key, err = sys.Signer(trust.Preparer, p.now); err != nil {
+	if p.key, err = sys.Signer(ctx, trust.Preparer, p.now); err != nil {
 		return nil, err
 	}
 	// A job whose approval has lapsed must not keep its decision out of this batch, whether or not a worker has run.

@@ -47,11 +47,12 @@ func refused(t *testing.T, db *database.DB, because, statement string, args ...a
 // A table that is not named here is history.
 var workingTables = []string{
 	"admissions", "batch_drafts", "campaigns", "catalog_entries", "catalog_incidents", "counters", "pins", "queue",
-	"recovery_jobs", "schema_versions", "tools", "unpublished",
+	"recovery_jobs", "schema_versions", "tool_blobs", "tools", "unpublished",
 }
 
 func TestTheDatabaseKeepsHistory(t *testing.T) {
-	_, db, _ := populated(t)
+	l, db, _ := populated(t)
+	l.OK(l.Sys.Store.AddTrustLimits(l.Ctx, []trust.Limit{{Role: trust.Approver, Threshold: 1}}))
 	tables := databasetest.Tables(t, db)
 	for _, table := range workingTables {
 		if tables[table] == "" {

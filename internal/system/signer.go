@@ -1,6 +1,7 @@
 package system
 
 import (
+	"context"
 	"time"
 
 	"github.com/glassbox/glassbox/internal/fault"
@@ -8,9 +9,20 @@ import (
 	"github.com/glassbox/glassbox/internal/trust"
 )
 
-// Signer returns the home's key for a role, if what that key alone signs now would count.
-func (s *System) Signer(role trust.Role, now time.Time) (signing.Key, error) {
+// Trust returns the policies as they stand at this moment: this host's files, less whatever an operator has withdrawn
+// on another.
+func (s *System) Trust(ctx context.Context) (trust.Policies, error) {
 	policies, err := s.Home.Trust()
+	if err != nil || !s.Shared() {
+		return policies, err
+	}
+	limits, err := s.Store.TrustLimits(ctx)
+	return policies.Within(limits), err
+}
+
+// Signer returns the home's key for a role, if what that key alone signs now would count.
+func (s *System) Signer(ctx context.Context, role trust.Role, now time.Time) (signing.Key, error) {
+	policies, err := s.Trust(ctx)
 	if err != nil {
 		return signing.Key{}, err
 	}

@@ -92,6 +92,9 @@ func open(ctx context.Context, h *home.Home, settings Settings, purpose purpose)
 		return nil, err
 	}
 	s.Store, s.Vault, s.Catalog = store.New(s.state), vault.New(s.secrets, h.VaultKeys), embedded.New(s.state)
+	if s.Shared() {
+		s.Tools.SetSource(s.fetchBlob)
+	}
 	return s, nil
 }
 

@@ -39,7 +39,7 @@ type clearance struct {
 // admit is the execution boundary. It takes nothing from earlier checks: trust, time, revocations, findings, the
 // inventory and the values are all read afresh for this one job.
 func (r *round) admit(ctx context.Context, claim store.Claim, job store.Job) (*clearance, error) {
-	policies, err := r.sys.Home.Trust()
+	policies, err := r.sys.Trust(ctx)
 	if err != nil {
 		return nil, err
 	}

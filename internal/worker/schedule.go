@@ -68,6 +68,9 @@ func (w *worker) loop(ctx context.Context) error {
 	}()
 	for poll := quickPoll; ctx.Err() == nil; poll = min(2*poll, slowPoll) {
 		agenda, err := w.sys.Store.Agenda(ctx)
+		if err := w.checkSchemas(ctx, running == 0 && (err != nil || agenda.Due())); err != nil {
+			return err
+		}
 		if err == nil && w.UntilIdle && running == 0 && !agenda.Pending && !agenda.Due() {
 			return nil
 		}
@@ -98,6 +101,15 @@ func (w *worker) loop(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// checkSchemas notices a migration before a worker at rest takes anything up, and otherwise within a few seconds.
+func (w *worker) checkSchemas(ctx context.Context, waking bool) error {
+	if !waking && time.Since(w.schemasChecked) < 5*time.Second {
+		return nil
+	}
+	w.schemasChecked = time.Now()
+	return w.sys.CheckSchemas(ctx)
 }
 
 // rest ends a turn, and reports whether it worked. Work that was claimed carries its own backoff; other turns wait here.

@@ -63,6 +63,8 @@ type worker struct {
 	who       store.Claimant
 	sandboxes chan struct{} // a slot for each that may run at once
 
+	schemasChecked time.Time // only the loop uses it
+
 	mutex         sync.Mutex // guards the rest, which turns that run side by side all change
 	summary       Summary
 	together      int // how many jobs to claim for execution at once
@@ -87,7 +89,7 @@ func Run(ctx context.Context, sys *system.System, options Options) (Summary, err
 	w.who.Name = cmp.Or(options.Name, w.who.Name)
 	now, err := sys.Store.Now(ctx)
 	if err == nil {
-		_, err = sys.Signer(trust.Worker, now)
+		_, err = sys.Signer(ctx, trust.Worker, now)
 	}
 	if err == nil {
 		// Whoever starts a worker has often just mended something, and should not wait out a backoff.

@@ -36,6 +36,12 @@ func programs() (string, error) {
 	return filepath.Dir(path), nil
 }
 
+// Installed reports whether a test can start a cluster.
+func Installed() bool {
+	_, err := programs()
+	return err == nil
+}
+
 // FreePort returns a loopback port that nothing listens on.
 func FreePort() (int, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
