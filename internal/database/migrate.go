@@ -2,6 +2,7 @@ package database
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"regexp"
@@ -67,11 +68,14 @@ func (db *DB) Current(ctx context.Context, schemas ...Schema) (current bool, err
 	return current, err
 }
 
+// ErrNewer says that a later version has migrated the database.
+var ErrNewer = errors.New("the database is newer than this program")
+
 func storedVersion(tx *Tx, schema Schema) int {
 	version, _ := One[int](tx, `SELECT version FROM gb.schema_versions WHERE part = $1`, schema.Name)
 	if known := len(schema.steps()); version > known {
-		tx.Fail(fault.Unavailablef("the database's %s schema is at version %d, and this program knows only %d",
-			schema.Name, version, known).Next("upgrade glassbox on this machine"))
+		tx.Fail(fault.Unavailablef("%w: its %s schema is at version %d, and this program knows only %d",
+			ErrNewer, schema.Name, version, known).Next("upgrade glassbox on this machine"))
 	}
 	return version
 }

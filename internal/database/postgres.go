@@ -9,6 +9,7 @@ import (
 	"hash/fnv"
 	"io"
 	"net"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,13 +30,16 @@ const (
 	maxParameters = 8000
 )
 
+// passwordInPath matches a URL whose password has a bare slash. Its tail would pass for the database, which errors name.
+var passwordInPath = regexp.MustCompile(`^postgres(ql)?://[^/?]*/[^?]*@`)
+
 // OpenPostgres connects to one schema of a server. Name says where the DSN came from; no error repeats the DSN itself.
 //
 // Nothing outlives a transaction (no prepared statement, session setting, session lock or LISTEN), so it works through
 // a pooler in transaction mode.
 func OpenPostgres(ctx context.Context, name, dsn, schema string) (*DB, error) {
 	config, err := pgx.ParseConfig(dsn)
-	if err != nil {
+	if err != nil || passwordInPath.MatchString(dsn) {
 		return nil, fault.Unavailablef("%s is not a usable PostgreSQL address, or names a file that cannot be read", name).
 			Next("write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, with special characters percent-encoded")
 	}

@@ -67,8 +67,7 @@ func (l location) ready(ctx context.Context, db *database.DB, purpose purpose, m
 			if current, err := db.Current(ctx, l.schemas...); err != nil || current {
 				return err
 			}
-			return fault.Unavailablef("the schema %s is older than this program needs", l.schema).
-				Next("back it up, then run `glassbox migrate` as the schema's owner")
+			return olderSchema(l.schema)
 		}
 	}
 	applied, err := db.Migrate(ctx, l.schemas...)
