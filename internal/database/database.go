@@ -83,7 +83,7 @@ func (db *DB) transact(ctx context.Context, mode txMode, work func(*Tx)) error {
 	if work(tx); tx.err != nil {
 		return tx.err
 	}
-	return inner.Commit()
+	return tx.commit(mode)
 }
 
 // Erase makes sure, as far as the database allows, that deleted rows are gone from its files.
