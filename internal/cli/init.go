@@ -34,6 +34,7 @@ func (a *app) initHome(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	a.warnIfUnmoved(ctx, sys)
 	if err := sys.Close(); err != nil {
 		return err
 	}

@@ -19,6 +19,7 @@ func (a *app) withSystem(cmd *cobra.Command, work func(ctx context.Context, sys 
 	if err != nil {
 		return err
 	}
+	a.warnIfUnmoved(cmd.Context(), sys)
 	err = work(cmd.Context(), sys)
 	return errors.Join(err, sys.Close())
 }

@@ -12,7 +12,7 @@ import (
 func (a *app) vaultCommand() *cobra.Command {
 	group := &cobra.Command{
 		Use:     "vault",
-		Short:   "Erase raw values",
+		Short:   "Erase raw values, or change their key",
 		Long:    "The vault is the encrypted store of raw values. Everything else holds only digests.",
 		Example: "  glassbox vault forget application-0001",
 	}
@@ -43,5 +43,6 @@ Nothing is erased unless every REF is found.`,
 			})
 		},
 	})
+	group.AddCommand(a.vaultRotateCommand())
 	return group
 }

@@ -229,6 +229,11 @@ func (d *sqliteDialect) explain(err error) error {
 			Next("free some disk space and run the command again; what was committed is safe")
 	case sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM:
 		return fault.Unavailablef("cannot open %s: %w", d.path, err).Next("check the folder's permissions and free space")
+	case sqlite3.SQLITE_CONSTRAINT:
+		if strings.Contains(err.Error(), frozenMessage) {
+			return fault.Unavailablef("%s is %s", d.path, frozenMessage).
+				Next("set the DSN and start again; if the move was interrupted, run `glassbox migrate --to-postgres` first")
+		}
 	case sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT:
 		return fault.Unavailablef("%s is damaged or is no database: %w", d.path, err).Next("restore it from a backup")
 	}

@@ -64,6 +64,14 @@ func checkState(ctx context.Context, h *home.Home) []Check {
 	defer func() { _ = sys.Close() }()
 	tools, err := sys.Store.Tools(ctx)
 	checks := []Check{found("home", "databases", "state and vault are open and up to date", err)}
+	if err := sys.Unmoved(ctx); err != nil {
+		checks = append(checks, found("home", "unmoved data", "", err))
+	}
+	if _, err := h.VaultKeys(); err == nil { // checkKeys reports a file that cannot be read
+		if err := sys.Vault.CheckKeys(ctx); err != nil {
+			checks = append(checks, found("home", "vault records", "", err))
+		}
+	}
 	for _, tool := range tools {
 		err := sys.Tools.Runnable(ctx, tool.Image)
 		if _, differs := errors.AsType[*sandbox.Failure](err); differs {

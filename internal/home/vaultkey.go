@@ -52,3 +52,34 @@ func (h *Home) ensureVaultKey() error {
 	rand.Read(key[:])
 	return writeFile(path, []byte(base64.RawURLEncoding.EncodeToString(key[:])+"\n"), keepExisting)
 }
+
+// AddVaultKey makes a new current key, and keeps the others.
+func (h *Home) AddVaultKey() error {
+	return h.changeVaultKeys(func(keys [][32]byte) ([][32]byte, error) {
+		var key [32]byte
+		rand.Read(key[:])
+		return append([][32]byte{key}, keys...), nil
+	})
+}
+
+// DropOldVaultKeys keeps only the current key, if unused agrees. No key is added meanwhile.
+func (h *Home) DropOldVaultKeys(unused func() error) error {
+	return h.changeVaultKeys(func(keys [][32]byte) ([][32]byte, error) { return keys[:1], unused() })
+}
+
+func (h *Home) changeVaultKeys(change func([][32]byte) ([][32]byte, error)) error {
+	return h.locked(func() error {
+		keys, err := h.VaultKeys()
+		if err != nil {
+			return err
+		}
+		if keys, err = change(keys); err != nil {
+			return err
+		}
+		var text []byte
+		for _, key := range keys {
+			text = append(base64.RawURLEncoding.AppendEncode(text, key[:]), '\n')
+		}
+		return writeFile(h.path(keysFolder, vaultKeyFile), text, replaceExisting)
+	})
+}

@@ -77,6 +77,9 @@ func Migrate(ctx context.Context, h *home.Home, settings Settings) (*System, err
 }
 
 func open(ctx context.Context, h *home.Home, settings Settings, purpose purpose) (*System, error) {
+	if err := checkMoved(h, settings); err != nil {
+		return nil, err
+	}
 	s := &System{Home: h, Settings: settings, Tools: toolbox.Open(h.ToolsDir())}
 	state := location{h.StatePath(), database.Durable, StateVariable, settings.StateDSN, StateSchema, stateSchemas}
 	secrets := location{h.VaultPath(), database.Secret, VaultVariable, settings.VaultDSN, VaultSchema, []database.Schema{vault.Schema}}

@@ -62,7 +62,7 @@ func (c *Cipher) Open(name string, sealed []byte) ([]byte, error) {
 	key, ok := c.keys[fingerprint(sealed[1:])]
 	if !ok {
 		return nil, fault.Unavailablef("the vault's record was sealed under a key that this home lacks").
-			Next("copy keys/vault.key from the home that recorded the decision")
+			Next("copy keys/vault.key from the home that recorded the decision, or that last rotated the key")
 	}
 	text, err := key.Open(nil, sealed[1+fingerprintSize:headerSize], sealed[headerSize:], []byte(name))
 	if err != nil {

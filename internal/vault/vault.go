@@ -7,7 +7,6 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 
@@ -33,12 +32,12 @@ type Vault struct {
 	cipher func() (*Cipher, error)
 }
 
-// New returns the vault in a database. Its keys are read when first needed, as many commands need none.
+// New returns the vault in a database. Its keys are read at each use, so that a running process follows a rotation.
 func New(db *database.DB, keys func() ([][32]byte, error)) *Vault {
-	return &Vault{db: db, cipher: sync.OnceValues(func() (*Cipher, error) {
+	return &Vault{db: db, cipher: func() (*Cipher, error) {
 		all, err := keys()
 		return NewCipher(all...), err
-	})}
+	}}
 }
 
 // Record is something to be stored.
@@ -85,6 +84,13 @@ func (v *Vault) Put(ctx context.Context, records ...Record) error {
 	}
 	return v.db.Write(ctx, func(tx *database.Tx) {
 		tx.LockShared(database.VaultLock)
+		// The key may have been replaced, and even dropped, while this waited.
+		latest, err := v.cipher()
+		if tx.Fail(err); err == nil && latest.current != cipher.current {
+			for i, record := range records {
+				sealed[i] = latest.Seal(record.key, record.text)
+			}
+		}
 		forgotten, taken := map[string]bool{}, map[string]bool{}
 		for _, run := range database.All[string](tx, `SELECT run_id FROM gb.forgotten WHERE run_id = ANY($1)`, runs) {
 			forgotten[run] = true
