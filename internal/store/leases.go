@@ -26,6 +26,9 @@ type Task struct {
 	Detail   string      `json:"detail,omitzero"`
 }
 
+// Abandoned reports whether the lease has run out with its worker's name still on it.
+func (t Task) Abandoned(now time.Time) bool { return t.Worker != "" && t.DueAt.Before(now) }
+
 func taskColumns(alias string) string {
 	return strings.ReplaceAll(`@.claim, @.worker, @.due_at, @.blocked, @.retries, @.crashes, @.reason, @.detail`, "@", alias)
 }
@@ -105,6 +108,14 @@ func (s *Store) Renew(ctx context.Context, lease *Lease) (held int, err error) {
 		held = int(t.Exec(`UPDATE gb.`+lease.table+` SET due_at = NOW_US + $1 WHERE seq = ANY($2)`, lease.Duration, t.fence(lease)))
 	})
 	return held, err
+}
+
+// SetCrashes sets how many crashes count against a job, if the claim still holds.
+func (s *Store) SetCrashes(ctx context.Context, claim Claim, crashes int64) error {
+	return s.write(ctx, unlocked, func(t *tx) {
+		t.fenceAll(&Lease{Claims: []Claim{claim}, table: jobsTable})
+		t.Exec(`UPDATE gb.recovery_jobs SET crashes = $1 WHERE seq = $2`, crashes, claim.Seq)
+	})
 }
 
 // Setback is why work is handed back undone, and when to try again.

@@ -36,7 +36,7 @@ func (r *round) replay(ctx context.Context, claim store.Claim, job store.Job) (*
 	if problem := crashLoop(claim); problem != nil {
 		return nil, fail(problem)
 	}
-	cleared, err := r.admit(ctx, claim, job)
+	cleared, err := r.admitSparing(ctx, claim, job)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/glassbox/glassbox/internal/publish"
 	"github.com/glassbox/glassbox/internal/quarantine"
-	"github.com/glassbox/glassbox/internal/reason"
 	"github.com/glassbox/glassbox/internal/store"
 )
 
@@ -47,15 +46,4 @@ func (w *worker) publishJobs(ctx context.Context) (bool, error) {
 		}
 		return err
 	})
-}
-
-// maxCrashes is how many leases on a job may run out with no checkpoint between them. After the first few the job is
-// claimed alone, so most of these are its own doing.
-const maxCrashes = 12
-
-func crashLoop(claim store.Claim) *reason.Problem {
-	if claim.Crashes < maxCrashes {
-		return nil
-	}
-	return reason.CrashLoop.Because("%d workers in a row died or froze while they held the job", claim.Crashes)
 }

@@ -67,6 +67,15 @@ func (t *Toolbox) Has(ctx context.Context, pins attest.Image) error {
 	return t.withImage(ctx, pins, func() error { return driver.Inspect(ctx, pins) })
 }
 
+// Load is [Toolbox.Has], and also does whatever else would make the image's first invocation slow.
+func (t *Toolbox) Load(ctx context.Context, pins attest.Image) error {
+	err := t.Has(ctx, pins)
+	if err == nil && pins.Sandbox == Wasm {
+		return t.wasm.Load(ctx, pins)
+	}
+	return err
+}
+
 func (t *Toolbox) driver(pins attest.Image) (sandbox.Driver, error) {
 	if driver, ok := t.drivers[pins.Sandbox]; ok {
 		return driver, nil

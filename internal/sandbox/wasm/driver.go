@@ -79,6 +79,15 @@ func (d *Driver) Inspect(_ context.Context, pins attest.Image) error {
 	return err
 }
 
+// Load compiles the image's module, as its first run would, and runs nothing.
+func (d *Driver) Load(ctx context.Context, pins attest.Image) error {
+	inspected, err := d.images.Inspect(pins)
+	if err == nil {
+		_, err = d.program(ctx, inspected, pins)
+	}
+	return err
+}
+
 // Run runs the image's module in a new instance.
 func (d *Driver) Run(ctx context.Context, pins attest.Image, stdin []byte) (sandbox.Outcome, error) {
 	inspected, err := d.images.Inspect(pins)
