@@ -10,6 +10,7 @@ import (
 
 	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/quarantine"
+	"github.com/glassbox/glassbox/internal/reason"
 	"github.com/glassbox/glassbox/internal/store"
 	"github.com/glassbox/glassbox/internal/system"
 )
@@ -203,12 +204,17 @@ func printCampaignWork(p *page, d quarantine.Detail) {
 
 func describeTask(t store.Task) string {
 	text := count(t.Attempts, "attempt")
+	if t.Crashes > 0 {
+		text += "; " + count(t.Crashes, "worker") + " lost"
+	}
 	if t.Reason != "" {
 		text += fmt.Sprintf("; last setback %s (%s)", t.Reason, t.Detail)
 	}
 	switch {
 	case t.Worker != "":
 		text += fmt.Sprintf("; leased to %s until %s", t.Worker, toSecond(t.DueAt))
+	case t.Reason == reason.CrashLoop:
+		text += "; parked, with no retry"
 	case t.Reason != "":
 		text += "; next retry at " + toSecond(t.DueAt)
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -69,9 +70,14 @@ func (a *app) streamResults(ctx context.Context, sys *system.System, batch store
 
 func (a *app) printResults(ctx context.Context, sys *system.System, batch store.Batch, listing batchListing) error {
 	tally, limit := recovery.NewTally(), listing.rows(batch)
+	now, err := sys.Store.Now(ctx)
+	if err != nil {
+		return err
+	}
 	var troubled, others []recovery.Result
 	if err := recovery.EachResult(ctx, sys, batch, listing.values, func(result recovery.Result) error {
-		if tally.Add(result); result.Reason != nil && len(troubled) < limit {
+		stuck := result.Lease != nil && (result.Lease.Crashes > 0 || result.Lease.Abandoned(now))
+		if tally.Add(result); (stuck || result.Reason != nil) && len(troubled) < limit {
 			troubled = append(troubled, result)
 		} else if len(others) < limit {
 			others = append(others, result)
@@ -94,7 +100,7 @@ func (a *app) printResults(ctx context.Context, sys *system.System, batch store.
 			if result.Verdict != nil {
 				verdict = string(*result.Verdict)
 			}
-			rows.row(result.RunID, string(result.Stage), verdict, describeResult(result))
+			rows.row(result.RunID, string(result.Stage), verdict, describeResult(result, now))
 		}
 		rows.end()
 		printMore(p, batch.Document.Is.Size-int64(len(shown)))
@@ -121,13 +127,16 @@ func printCounts[K ~string, N int | int64](p *page, label string, counts map[K]N
 	}
 }
 
-func describeResult(result recovery.Result) string {
+func describeResult(result recovery.Result, now time.Time) string {
 	var parts []string
 	if result.Reason != nil && result.Lease == nil {
 		parts = append(parts, strings.TrimSuffix(string(*result.Reason)+": "+result.Detail, ": "))
 	}
 	if task := result.Lease; task != nil && task.Attempts > 0 {
 		parts = append(parts, describeTask(*task))
+		if task.Abandoned(now) {
+			parts = append(parts, "that lease has run out, so any worker can take over")
+		}
 	}
 	if result.ValuesForgotten {
 		parts = append(parts, "its values were forgotten")

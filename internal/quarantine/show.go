@@ -118,7 +118,7 @@ func (d *Detail) readWork(ctx context.Context, sys *system.System) error {
 	if err != nil {
 		return err
 	}
-	d.LeaseExpired = d.Task.Worker != "" && d.Task.DueAt.Before(now)
+	d.LeaseExpired = d.Task.Abandoned(now)
 	jobs, err := sys.Store.TroubledJobs(ctx, d.Seq, shownAtMost)
 	if err != nil {
 		return err
