@@ -1,0 +1,91 @@
+//go:build unix
+
+package crashtest
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"os"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/each"
+	"github.com/glassbox/glassbox/internal/impact"
+	"github.com/glassbox/glassbox/internal/looptest"
+	"github.com/glassbox/glassbox/internal/record"
+	"github.com/glassbox/glassbox/internal/recovery"
+	"github.com/glassbox/glassbox/internal/sandbox/sandboxtest"
+	"github.com/glassbox/glassbox/internal/sandbox/toolbox"
+	"github.com/glassbox/glassbox/internal/testenv"
+)
+
+// storm keeps four workers going, and kills or freezes them within so many events of their start, until it has dealt
+// that many faults. The seed fixes the plans; how they interleave is up to the machine.
+func (s *site) storm(faults int64, within int) {
+	const seed, leaseMS = 1, 600
+	var kills, freezes atomic.Int64
+	var group sync.WaitGroup
+	for lane := range uint64(4) {
+		group.Go(func() {
+			for random := rand.New(rand.NewPCG(seed, lane)); kills.Load()+freezes.Load() < faults; {
+				p := plan{LeaseMS: leaseMS, KillAfter: 2 + random.IntN(within), DelayUS: random.IntN(3000)}
+				if random.IntN(2) == 0 {
+					p.FreezeAfter = 1 + random.IntN(p.KillAfter-1)
+				}
+				child, nap := s.start(p), time.Duration(random.IntN(2*leaseMS))*time.Millisecond
+				select {
+				case <-child.frozen:
+					freezes.Add(1)
+					time.Sleep(nap)
+					child.thaw()
+				case <-child.done:
+				}
+				if !child.killed() {
+					s.Errorf("a worker ended with %v before the last fault: %s", child.ProcessState, &child.stderr)
+					return
+				}
+				kills.Add(1)
+			}
+		})
+	}
+	group.Wait()
+	s.Logf("%d kills and %d freezes left the jobs at %v", kills.Load(), freezes.Load(), s.Status().Jobs)
+	s.Work()
+}
+
+func TestRandomKillsAndFreezes(t *testing.T) {
+	s, r := tinyRecall(t, 300)
+	s.storm(16, 40)
+	s.recoveredOnce(r)
+}
+
+func TestTheCreditScenarioSurvivesTwoHundredFaults(t *testing.T) {
+	if os.Getenv("GLASSBOX_TEST_FULL") == "" {
+		t.Skip("set GLASSBOX_TEST_FULL=1 for the long run")
+	}
+	file := func(name string) []byte { return testenv.SharedFile(t, "scenarios", "credit", name) }
+	s := newSite(t, Embedded(t), sandboxtest.Tiny{})
+	for _, name := range []string{"score", "offer"} {
+		module := sandboxtest.Wasm(t, testenv.Shared(t, "scenarios", "credit", name))
+		looptest.Must(record.AddTool(t.Context(), s.Sys, "credit."+name, "1.0.0", toolbox.Source{Module: module}))
+	}
+	looptest.Must(record.Decisions(s.Ctx, s.Sys, bytes.NewReader(file("decisions.jsonl")), record.Options{}))
+	s.Report("urn:li:dataset:(urn:li:dataPlatform:postgres,bank.applications,PROD)", "checking_status", impact.DataCorrected)
+	r := recall{
+		size: 1000, receipts: 1000, campaign: s.number(`SELECT MAX(seq) FROM gb.campaigns`), batch: s.Approved(string(file("corrections.csv"))),
+	}
+	s.storm(200, 50)
+	t.Logf("writes: %+v", s.recoveredOnce(r))
+
+	results := each.Index(s.Results(r.batch, true), func(r recovery.Result) string { return r.RunID })
+	for _, line := range testenv.SharedLines(t, "scenarios", "credit", "expected.jsonl") {
+		want := looptest.Must(canon.ParseValue(line))
+		got := results[want.At("/run_id").Scalar()]
+		if got.Verdict == nil || string(*got.Verdict) != want.At("/verdict").Scalar() || !got.After.Equal(want.At("/after")) {
+			t.Fatalf("got %+v, want %s", got, line)
+		}
+	}
+}
