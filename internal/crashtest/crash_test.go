@@ -92,7 +92,7 @@ func TestAJobThatKillsItsWorkersIsStoppedAlone(t *testing.T) {
 			poison := plan{PoisonSeq: s.Results(r.batch, false)[1].Seq, PoisonStage: at}
 			deaths := 0
 			for _, killed := s.crash(poison); killed; _, killed = s.crash(poison) {
-				if deaths++; deaths > 20 {
+				if deaths++; deaths > 32 {
 					t.Fatal("the job is never stopped")
 				}
 			}
@@ -104,7 +104,7 @@ func TestAJobThatKillsItsWorkersIsStoppedAlone(t *testing.T) {
 				}
 			}
 			if at == store.Executed {
-				s.explains(r, `run-1-1 .*ISOLATED_EXECUTION_SUCCEEDED.* \d+ attempts; 12 workers lost; last setback CRASH_LOOP .*; parked, with no retry`)
+				s.explains(r, `run-1-1 .*ISOLATED_EXECUTION_SUCCEEDED.* \d+ attempts; 24 workers lost; last setback CRASH_LOOP .*; parked, with no retry`)
 				s.glassbox("recover", "retry")
 				s.Work()
 				s.recoveredOnce(r)
@@ -117,7 +117,7 @@ func TestAHealthyJobSurvivesUnluckyCrashes(t *testing.T) {
 	s, r := tinyRecall(t, 1)
 	s.crash(plan{KillAt: toolRan + "#1"})
 	s.crash(plan{KillAt: toolRan + "#1"})
-	for claim := 3; claim <= 20; claim++ {
+	for claim := 3; claim <= 28; claim++ {
 		point := "before Store.SetCrashes#2" // the tool has loaded, and not yet started
 		if claim%4 == 0 {
 			point = toolRan + "#1"

@@ -10,8 +10,8 @@ import (
 
 const (
 	// maxCrashes is how many crashes may count against a job with no checkpoint between them. After the first few the
-	// job is claimed alone, so most of these are its own doing.
-	maxCrashes = 12
+	// job is claimed alone, so most of these are its own doing. Half as many fails healthy jobs when workers die all round.
+	maxCrashes = 24
 	// From sparedFrom crashes on, one that comes before the job's tool starts counts on only one claim in blameEvery.
 	// Every new worker spends a while loading, whatever the job; but a job that kills it there must still be stopped.
 	sparedFrom, blameEvery = 2, 4
