@@ -26,6 +26,9 @@ const (
 	oldestPostgres = 14_00_00
 	// frozenLimit is how long a process may sit inside a transaction before the server ends it and frees its locks.
 	frozenLimit = "5s"
+	// byIndex holds writes to their keys. On a table not yet analysed, the planner reads all of it for a page of keys.
+	// A scan that cannot be avoided then looks costly enough to compile, hence no JIT.
+	byIndex = `SET LOCAL enable_seqscan = off; SET LOCAL jit = off`
 	// maxParameters keeps one INSERT within the protocol's 65,535, and small enough to parse quickly.
 	maxParameters = 8000
 )
@@ -90,7 +93,7 @@ func (d *postgresDialect) dropConnections() {
 func (d *postgresDialect) begin(ctx context.Context, pool *sql.DB, mode txMode) (*sql.Tx, func(), error) {
 	// The locks' reasoning needs each statement to see what was committed before it, whatever the server's default.
 	options := &sql.TxOptions{Isolation: sql.LevelReadCommitted}
-	settings := `SET LOCAL idle_in_transaction_session_timeout = '` + frozenLimit + `'; SET LOCAL lock_timeout = '1min'`
+	settings := `SET LOCAL idle_in_transaction_session_timeout = '` + frozenLimit + `'; SET LOCAL lock_timeout = '1min'; ` + byIndex
 	if mode == readOnly {
 		options, settings = &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}, `SET LOCAL idle_in_transaction_session_timeout = '10min'`
 	}
@@ -164,6 +167,7 @@ func (d *postgresDialect) prepareMigration(tx *Tx) {
 	if _, found := One[int](tx, `SELECT 1 FROM pg_catalog.pg_namespace WHERE nspname = $1`, d.schemaName); !found {
 		tx.Exec(`CREATE SCHEMA ` + d.schemaName)
 	}
+	tx.Exec(`SET LOCAL enable_seqscan = on`) // a migration does read whole tables
 	tx.Exec(`SET LOCAL search_path = ` + d.schemaName)
 }
 

@@ -18,47 +18,57 @@ import (
 	"github.com/glassbox/glassbox/internal/testenv"
 )
 
-// Each round takes one more decision through the loop, and cuts record, approve and work one commit later than the last.
+// lanes share the commits out among installations, since most of the time goes to waiting for leases and backoffs.
+const lanes = 3
+
 func TestAConnectionCutAtEachCommit(t *testing.T) {
+	t.Parallel()
+	var group sync.WaitGroup
 	for name, afterCommit := range map[string]bool{"before the server commits": false, "after it": true} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			p := newProxy(t, afterCommit)
-			l, cuts := loopAt(t, p.dsn), map[string]int{}
-			l.Change(looptest.Income)
-			for n := 1; n == cuts["work"]+1 && !t.Failed(); n++ {
-				// As a user would: a command that reports an outage is run once more.
-				cutting := func(step string, command func() error) {
-					p.fuse.Store(int64(n))
-					err := command()
-					if p.fuse.Swap(0) <= 0 {
-						cuts[step]++
-					}
-					if fault.FamilyOf(err) == fault.Unavailable {
-						err = command()
-					}
-					if err != nil {
-						t.Fatalf("%s, cut at commit %d: %v", step, n, err)
-					}
-				}
-				run := fmt.Sprint("cut-", n)
-				cutting("record", func() error {
-					_, err := record.Decisions(l.Ctx, l.Sys, strings.NewReader(looptest.Usual.Decision(run)), record.Options{})
-					return err
-				})
-				batch := l.Prepare(corrected(run))
-				cutting("approve", func() error { return approve(l, batch) })
-				cutting("work", func() error {
-					_, err := l.WorkWith(hasty())
-					return err
-				})
-				expectRecovered(l, n)
-				looptest.Equal(t, "the recovered output", string(l.Results(batch, true)[0].After.JSON()), `{"limit":500,"note":"none"}`)
+		for lane := range lanes {
+			group.Go(func() { t.Run(fmt.Sprint(name, "/", lane), func(t *testing.T) { cutCommits(t, afterCommit, lane) }) })
+		}
+	}
+	group.Wait()
+}
+
+// cutCommits takes one decision after another through the loop, and cuts each step at a later commit each time.
+func cutCommits(t *testing.T, afterCommit bool, lane int) {
+	p := newProxy(t, afterCommit)
+	l, cuts := loopAt(t, p.dsn), map[string]int{}
+	l.Change(looptest.Income)
+	for n := 1; n == cuts["work"]+1 && !t.Failed(); n++ {
+		commit := int64((n-1)*lanes + lane + 1)
+		// As a user would: a command that reports an outage is run once more.
+		cutting := func(step string, command func() error) {
+			p.fuse.Store(commit)
+			err := command()
+			if p.fuse.Swap(0) <= 0 {
+				cuts[step]++
 			}
-			if t.Log(cuts); cuts["record"] < 2 || cuts["approve"] < 2 || cuts["work"] < 8 {
-				t.Errorf("too few commits were cut: %v", cuts)
+			if fault.FamilyOf(err) == fault.Unavailable {
+				err = command()
 			}
+			if err != nil {
+				t.Fatalf("%s, cut at commit %d: %v", step, commit, err)
+			}
+		}
+		run := fmt.Sprint("cut-", n)
+		cutting("record", func() error {
+			_, err := record.Decisions(l.Ctx, l.Sys, strings.NewReader(looptest.Usual.Decision(run)), record.Options{})
+			return err
 		})
+		batch := l.Prepare(corrected(run))
+		cutting("approve", func() error { return approve(l, batch) })
+		cutting("work", func() error {
+			_, err := l.WorkWith(hasty())
+			return err
+		})
+		expectRecovered(l, n)
+		looptest.Equal(t, "the recovered output", string(l.Results(batch, true)[0].After.JSON()), `{"limit":500,"note":"none"}`)
+	}
+	if cuts["work"] < 3 || lane < 2 && (cuts["record"] == 0 || cuts["approve"] == 0) {
+		t.Errorf("too few commits were cut: %v", cuts)
 	}
 }
 

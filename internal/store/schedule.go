@@ -40,19 +40,25 @@ func (a Agenda) Due() bool {
 	return a.Executions || a.Publications || a.Campaigns || a.Admissions || a.Documents
 }
 
+// anyJob is EXISTS, spelled so that it walks a partial index. For EXISTS, PostgreSQL may read the whole table in the hope
+// of an early match, or use a bitmap, which visits the dead rows of finished jobs again each time.
+func anyJob(condition string) string {
+	return `(SELECT seq FROM gb.recovery_jobs WHERE ` + condition + ` ORDER BY seq LIMIT 1) IS NOT NULL`
+}
+
 // Agenda is one read-only query, which is all that an idle worker asks of the database.
 func (s *Store) Agenda(ctx context.Context) (Agenda, error) {
 	return read(ctx, s, func(t *tx) Agenda {
-		const due = ` AND due_at <= NOW_US)`
+		const due = ` AND due_at <= NOW_US`
 		agenda, _ := one[Agenda](t, `SELECT
-			EXISTS (SELECT 1 FROM gb.recovery_jobs WHERE `+jobsToExecute+due+`,
-			EXISTS (SELECT 1 FROM gb.recovery_jobs WHERE `+jobsToPublish+due+`,
-			EXISTS (SELECT 1 FROM gb.campaigns c WHERE `+campaignsToTend+due+`,
+			`+anyJob(jobsToExecute+due)+`,
+			`+anyJob(jobsToPublish+due)+`,
+			EXISTS (SELECT 1 FROM gb.campaigns c WHERE `+campaignsToTend+due+`),
 			EXISTS (SELECT 1 FROM gb.admissions ad WHERE `+admissionsReady+`),
 			EXISTS (SELECT 1 FROM gb.unpublished),
-			EXISTS (SELECT 1 FROM gb.recovery_jobs WHERE `+jobsInHand+` AND NOT blocked AND (crashes > 0 OR due_at <= NOW_US)),
-			EXISTS (SELECT 1 FROM gb.recovery_jobs WHERE `+jobsToExecute+` AND NOT blocked)
-			OR EXISTS (SELECT 1 FROM gb.recovery_jobs WHERE `+jobsToPublish+` AND NOT blocked)
+			`+anyJob(jobsInHand+` AND NOT blocked AND (crashes > 0 OR due_at <= NOW_US)`)+`,
+			`+anyJob(jobsToExecute+` AND NOT blocked`)+`
+			OR `+anyJob(jobsToPublish+` AND NOT blocked`)+`
 			OR EXISTS (SELECT 1 FROM gb.campaigns c WHERE `+campaignsToTend+` AND NOT blocked)`)
 		return agenda
 	})
