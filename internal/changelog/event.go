@@ -1,0 +1,19 @@
+// Package changelog reads DataHub's MetadataChangeLog events and says which of them are changes to the data.
+//
+// [Decode] and [DecodePolled] read the JSON forms into an [Event]. [Classify] turns an event into changes whose IDs
+// depend on the event alone, so that a redelivery changes nothing, whichever source brings it. A [Filter] limits what
+// is watched. Errors never quote an event's content.
+package changelog
+
+// Event is one changed aspect of one entity.
+type Event struct {
+	EntityType   string
+	EntityURN    string // empty where the event has none
+	ChangeType   string // UPSERT, DELETE, RESTATE, ...
+	AspectName   string
+	Aspect       []byte // UTF-8 JSON; nil in a deletion
+	Previous     []byte // UTF-8 JSON; nil in a first write
+	CreatedAt    int64  // the created stamp's time in epoch milliseconds, or 0
+	Actor        string
+	LastObserved int64 // from the system metadata, in epoch milliseconds, or 0
+}
