@@ -31,6 +31,11 @@ type Catalog interface {
 	OpenIncident(ctx context.Context, incident Incident) error
 	// ResolveIncident resolves an incident as fixed, or returns ErrConflict if it is no longer as it was seen.
 	ResolveIncident(ctx context.Context, seen *Incident, message string, at canon.Time) error
+
+	// Owners returns the URNs of those who own an entity, sorted. A column's are its dataset's.
+	Owners(ctx context.Context, entityURN string) ([]string, error)
+	// Link returns the page where a person can see an entity, or "".
+	Link(urn string) string
 }
 
 // Document is the part of an entry that is written once and never again. It holds no value and no digest of one.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/glassbox/glassbox/internal/catalog"
+	"github.com/glassbox/glassbox/internal/catalog/datahub"
 	"github.com/glassbox/glassbox/internal/catalog/embedded"
 	"github.com/glassbox/glassbox/internal/database"
 	"github.com/glassbox/glassbox/internal/home"
@@ -46,6 +47,8 @@ var stateSchemas = append(slices.Clone(store.Schemas), embedded.Schema)
 // embedded defaults.
 type Settings struct {
 	StateDSN, VaultDSN string
+	// DataHubURL makes DataHub the catalog. DataHubFrontend is only for links.
+	DataHubURL, DataHubToken, DataHubFrontend string
 }
 
 // The variables, and the schemas that the DSNs in them lead to.
@@ -58,7 +61,11 @@ const (
 
 // Environment reads the settings.
 func Environment() Settings {
-	return Settings{StateDSN: os.Getenv(StateVariable), VaultDSN: os.Getenv(VaultVariable)}
+	return Settings{
+		StateDSN: os.Getenv(StateVariable), VaultDSN: os.Getenv(VaultVariable),
+		DataHubURL: os.Getenv(datahub.URLVariable), DataHubToken: os.Getenv(datahub.TokenVariable),
+		DataHubFrontend: os.Getenv(datahub.FrontendVariable),
+	}
 }
 
 // Init opens a home's databases, and creates those that are empty. It can be run again safely.

@@ -120,3 +120,9 @@ func (c *Catalog) ResolveIncident(ctx context.Context, seen *catalog.Incident, m
 			WHERE urn = $2 AND writes = $3`, message, seen.URN, seen.Revision))
 	})
 }
+
+// Owners returns nobody: this catalog knows only what GlassBox wrote.
+func (c *Catalog) Owners(context.Context, string) ([]string, error) { return nil, nil }
+
+// Link returns "": this catalog has no pages.
+func (c *Catalog) Link(string) string { return "" }
