@@ -44,6 +44,7 @@ type DB struct {
 	pool       *sql.DB
 	dialect    dialect
 	translated sync.Map
+	connected  bool // it has answered once, so the dialect knows what it is talking to
 }
 
 // Close closes every connection.

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -38,8 +39,8 @@ var passwordInPath = regexp.MustCompile(`^postgres(ql)?://[^/?]*/[^?]*@`)
 
 // OpenPostgres connects to one schema of a server. Name says where the DSN came from; no error repeats the DSN itself.
 //
-// Nothing outlives a transaction (no prepared statement, session setting, session lock or LISTEN), so it works through
-// a pooler in transaction mode.
+// Behind a pooler nothing outlives a transaction (no prepared statement, session setting, session lock or LISTEN), so
+// it works in transaction mode. On a direct connection, short reads keep their plans.
 func OpenPostgres(ctx context.Context, name, dsn, schema string) (*DB, error) {
 	config, err := pgx.ParseConfig(dsn)
 	if err != nil || passwordInPath.MatchString(dsn) {
@@ -53,14 +54,26 @@ func OpenPostgres(ctx context.Context, name, dsn, schema string) (*DB, error) {
 	if config.RuntimeParams["application_name"] == "" {
 		config.RuntimeParams["application_name"] = "glassbox"
 	}
-	pool := stdlib.OpenDB(*config)
+	var pooled atomic.Bool
+	pool := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, connection *pgx.Conn) error {
+		// A pooler makes up the process ID that it gives a client.
+		var backend uint32
+		err := connection.QueryRow(ctx, `SELECT pg_backend_pid()`).Scan(&backend)
+		if err != nil || backend != connection.PgConn().PID() {
+			pooled.CompareAndSwap(false, err == nil)
+			return err
+		}
+		// A kept plan must not read a whole table just because that was small when it was made.
+		_, err = connection.Exec(ctx, `SET enable_seqscan = off; SET enable_mergejoin = off; SET enable_hashjoin = off; SET jit = off`)
+		return err
+	}))
 	pool.SetMaxOpenConns(connections)
 	pool.SetMaxIdleConns(connections)
 	pool.SetConnMaxIdleTime(time.Minute)
 	hash := fnv.New32a()
 	hash.Write([]byte(schema))
 	db := &DB{pool: pool, dialect: &postgresDialect{
-		pool: pool, name: name, schemaName: schema, password: config.Password, lockSpace: int64(hash.Sum32() >> 1),
+		pool: pool, pooled: &pooled, name: name, schemaName: schema, password: config.Password, lockSpace: int64(hash.Sum32() >> 1),
 		phrases: strings.NewReplacer("gb.", schema+".", "NOW_US", "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint",
 			" FOR UPDATE", " FOR NO KEY UPDATE", "TEXTS($1)", "unnest($1::text[]) AS value"),
 	}}
@@ -72,6 +85,7 @@ func OpenPostgres(ctx context.Context, name, dsn, schema string) (*DB, error) {
 		pool.Close()
 		return nil, err
 	}
+	db.connected = true
 	return db, nil
 }
 
@@ -80,6 +94,7 @@ type postgresDialect struct {
 	lockSpace                  int64
 	phrases                    *strings.Replacer
 	pool                       *sql.DB
+	pooled                     *atomic.Bool
 }
 
 const connections = 12
@@ -120,6 +135,9 @@ func (tx *Tx) queryer() queryer {
 }
 
 func (d *postgresDialect) query(tx *Tx, text string, args []any) (*sql.Rows, error) {
+	if tx.inner == nil && tx.db.connected && !d.pooled.Load() {
+		args = append([]any{pgx.QueryExecModeCacheStatement}, args...)
+	}
 	return tx.queryer().QueryContext(tx.ctx, tx.db.translate(text, d.phrases.Replace), args...)
 }
 
