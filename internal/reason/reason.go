@@ -63,6 +63,7 @@ const (
 	CatalogUnavailable  Code = "CATALOG_UNAVAILABLE"
 	VaultUnavailable    Code = "VAULT_UNAVAILABLE"
 	DatabaseUnavailable Code = "DATABASE_UNAVAILABLE"
+	WebhookUnavailable  Code = "WEBHOOK_UNAVAILABLE"
 	CatalogConflict     Code = "CATALOG_CONFLICT"
 	DocumentChanged     Code = "DOCUMENT_CHANGED"
 	DocumentMissing     Code = "DOCUMENT_MISSING"
@@ -122,6 +123,7 @@ var nextSteps = map[Code]string{
 	CatalogUnavailable:  retrying + "check the catalog's address, token and health",
 	VaultUnavailable:    retrying + "check the vault's database and keys/vault.key on the worker's host",
 	DatabaseUnavailable: retrying + "check the database's health and free space",
+	WebhookUnavailable:  retrying + "`glassbox webhook list` shows what the receiver answered",
 	CatalogConflict:     retrying + "somebody else wrote the same entry at the same moment",
 	DocumentChanged:     "restore the Document's earlier version in the catalog" + retry,
 	DocumentMissing:     "restore the Document in the catalog" + retry,

@@ -114,8 +114,10 @@ func (s *Store) CommitScan(ctx context.Context, campaignSeq, scannedTo int64, fo
 			return
 		}
 		t.addFindings(campaignSeq, found)
-		t.Exec(`UPDATE gb.campaigns SET phase = CASE WHEN affected THEN 'PUBLISHING' ELSE 'QUIET' END,
-			due_at = CASE WHEN worker = '' THEN 0 ELSE due_at END WHERE seq = $1 AND scanned_to >= scan_until`, campaignSeq)
+		if t.Exec(`UPDATE gb.campaigns SET phase = CASE WHEN affected THEN 'PUBLISHING' ELSE 'QUIET' END,
+			due_at = CASE WHEN worker = '' THEN 0 ELSE due_at END WHERE seq = $1 AND scanned_to >= scan_until`, campaignSeq) == 1 {
+			t.notify(Notice{Type: QuarantineNotice, CampaignSeq: campaignSeq, Decisions: t.findingsOf(campaignSeq)})
+		}
 	})
 }
 

@@ -117,13 +117,16 @@ func (t *tx) judgeLate(arrivals []Arrival, seqs []int64) map[int64]bool {
 		}
 	}
 	for _, changeSeq := range slices.Sorted(maps.Keys(found)) {
-		t.addFindings(t.campaignToJoin(changeSeq), found[changeSeq])
+		campaignSeq, phase := t.campaignToJoin(changeSeq)
+		if added := t.addFindings(campaignSeq, found[changeSeq]); phase != Scanning { // a scan tells of all when it ends
+			t.notify(Notice{Type: QuarantineNotice, CampaignSeq: campaignSeq, Decisions: added})
+		}
 	}
 	return quarantined
 }
 
 // campaignToJoin returns the change's newest campaign, or a follow-up if that one has begun to close.
-func (t *tx) campaignToJoin(changeSeq int64) int64 {
+func (t *tx) campaignToJoin(changeSeq int64) (int64, Phase) {
 	type row struct {
 		Seq, Generation int64
 		Phase           Phase
@@ -137,5 +140,5 @@ func (t *tx) campaignToJoin(changeSeq int64) int64 {
 			ON CONFLICT DO NOTHING`, impact.CampaignID(campaign.ChangeID, campaign.Generation+1), changeSeq, campaign.Generation+1)
 		campaign, _ = one[row](t, newest, changeSeq)
 	}
-	return campaign.Seq
+	return campaign.Seq, campaign.Phase
 }

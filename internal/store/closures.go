@@ -69,6 +69,9 @@ func (s *Store) Resolved(ctx context.Context, lease *Lease) error {
 		resolved := int(t.Exec(`UPDATE gb.campaigns SET resolved_at = NOW_US WHERE seq = $1 AND resolved_at = 0`, lease.Claims[0].Seq))
 		t.count(wholeHome, countIncidentsOpen, -resolved)
 		t.count(wholeHome, countIncidentsClosed, resolved)
+		if seq := lease.Claims[0].Seq; resolved == 1 {
+			t.notify(Notice{Type: ClosureNotice, CampaignSeq: seq, Decisions: t.findingsOf(seq)})
+		}
 	})
 }
 

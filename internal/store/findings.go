@@ -32,7 +32,7 @@ func FindingOn(receiptSeq int64, r *receipt.Receipt, finding impact.Finding) New
 }
 
 // addFindings quarantines receipts in one campaign. The caller holds the lock alone, or has just inserted the receipts.
-func (t *tx) addFindings(campaignSeq int64, found []NewFinding) {
+func (t *tx) addFindings(campaignSeq int64, found []NewFinding) (added int64) {
 	seqs := each.Map(found, func(f NewFinding) int64 { return f.receiptSeq })
 	settled, earlier := t.superseded(seqs), map[int64]Standing{}
 	for _, row := range t.queueRows(seqs) {
@@ -61,6 +61,7 @@ func (t *tx) addFindings(campaignSeq int64, found []NewFinding) {
 			due_at = CASE WHEN phase = 'QUIET' THEN 0 ELSE due_at END,
 			phase = CASE WHEN phase = 'QUIET' THEN 'PUBLISHING' ELSE phase END WHERE seq = $1 AND NOT affected`, campaignSeq)))
 	}
+	return int64(len(findings))
 }
 
 func (t *tx) superseded(receiptSeqs []int64) map[int64]bool {

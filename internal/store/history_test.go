@@ -47,7 +47,7 @@ func refused(t *testing.T, db *database.DB, because, statement string, args ...a
 // A table that is not named here is history.
 var workingTables = []string{
 	"admissions", "batch_drafts", "campaigns", "catalog_entries", "catalog_incidents", "counters", "pins", "queue",
-	"recovery_jobs", "schema_versions", "tool_blobs", "tools", "unpublished",
+	"recovery_jobs", "schema_versions", "tool_blobs", "tools", "unpublished", "outbox", "webhooks",
 }
 
 func TestTheDatabaseKeepsHistory(t *testing.T) {

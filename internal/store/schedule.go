@@ -29,6 +29,7 @@ type Agenda struct {
 	Campaigns    bool
 	Admissions   bool
 	Documents    bool
+	Notices      bool
 	// Suspects says that some unfinished job was held by a worker that died.
 	Suspects bool
 	// Pending says that a step is left for somebody, now or after a lease or a retry.
@@ -37,7 +38,7 @@ type Agenda struct {
 
 // Due reports whether anything can be done at once.
 func (a Agenda) Due() bool {
-	return a.Executions || a.Publications || a.Campaigns || a.Admissions || a.Documents
+	return a.Executions || a.Publications || a.Campaigns || a.Admissions || a.Documents || a.Notices
 }
 
 // anyJob is EXISTS, spelled so that it walks a partial index. For EXISTS, PostgreSQL may read the whole table in the hope
@@ -56,6 +57,7 @@ func (s *Store) Agenda(ctx context.Context) (Agenda, error) {
 			EXISTS (SELECT 1 FROM gb.campaigns c WHERE `+campaignsToTend+due+`),
 			EXISTS (SELECT 1 FROM gb.admissions ad WHERE `+admissionsReady+`),
 			EXISTS (SELECT 1 FROM gb.unpublished),
+			EXISTS (SELECT 1 `+noticesDue+`),
 			`+anyJob(jobsInHand+` AND NOT blocked AND (crashes > 0 OR due_at <= NOW_US)`)+`,
 			`+anyJob(jobsToExecute+` AND NOT blocked`)+`
 			OR `+anyJob(jobsToPublish+` AND NOT blocked`)+`
@@ -114,6 +116,7 @@ func (s *Store) RetryNow(ctx context.Context, parkedToo bool) (retried int64, er
 		retried = t.Exec(`UPDATE gb.recovery_jobs`+reset+jobsToExecute, reason.CrashLoop, parkedToo) +
 			t.Exec(`UPDATE gb.recovery_jobs`+reset+jobsToPublish, reason.CrashLoop, parkedToo) +
 			t.Exec(`UPDATE gb.campaigns AS c`+reset+string(ActiveCampaigns), reason.CrashLoop, parkedToo)
+		t.Exec(`UPDATE gb.outbox SET due_at = 0 WHERE seq IN (SELECT ` + oldestNotice + ` FROM gb.webhooks w) AND worker = ''`)
 	})
 	return retried, err
 }

@@ -38,6 +38,7 @@ func (w *worker) turns() []*turn {
 		{due: func(a store.Agenda) bool { return a.Documents }, take: unleased(func(ctx context.Context) error {
 			return publish.Receipts(ctx, w.sys)
 		})},
+		{due: func(a store.Agenda) bool { return a.Notices }, take: w.deliverNotice},
 		{due: executions, take: w.executeJobs},
 		{due: executions, take: w.executeJobs}, // one round runs while the other is sealed
 	}

@@ -2,10 +2,13 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"time"
 
+	"github.com/glassbox/glassbox/internal/notify"
 	"github.com/glassbox/glassbox/internal/publish"
 	"github.com/glassbox/glassbox/internal/quarantine"
+	"github.com/glassbox/glassbox/internal/reason"
 	"github.com/glassbox/glassbox/internal/store"
 )
 
@@ -46,4 +49,14 @@ func (w *worker) publishJobs(ctx context.Context) (bool, error) {
 		}
 		return err
 	})
+}
+
+// deliverNotice keeps a receiver's trouble to itself: it is no outage of ours, and must not end a worker's patience.
+func (w *worker) deliverNotice(ctx context.Context) (bool, error) {
+	worked, err := notify.Deliver(ctx, w.sys, w.who)
+	if problem, ok := errors.AsType[*reason.Problem](err); ok && problem.Code == reason.WebhookUnavailable {
+		w.Log.Warn("a notice waits", "cause", problem.Detail)
+		return false, nil
+	}
+	return worked, err
 }

@@ -1,0 +1,134 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/glassbox/glassbox/internal/fault"
+	"github.com/glassbox/glassbox/internal/signing"
+)
+
+// NoticeType is what a notice tells of.
+type NoticeType string
+
+// The types.
+const (
+	QuarantineNotice   NoticeType = "campaign.quarantined"
+	SupersessionNotice NoticeType = "decisions.superseded"
+	ClosureNotice      NoticeType = "campaign.closed"
+)
+
+// Notice is one thing that happened to a campaign.
+type Notice struct {
+	ID          string     `json:"id"`
+	Type        NoticeType `json:"type"`
+	At          time.Time  `json:"at"`
+	CampaignSeq int64      `json:"campaign"`
+	Decisions   int64      `json:"decisions"`
+	ReceiptSeqs []int64    `json:"receipts,omitzero"` // of a supersession
+}
+
+// notify queues a notice for each webhook. With none, which is the default, it stores nothing.
+func (t *tx) notify(notice Notice) {
+	if _, found := one[string](t, `SELECT name FROM gb.webhooks LIMIT 1`); !found || notice.Decisions == 0 {
+		return
+	}
+	notice.ID, notice.At = "msg_"+signing.RandomHex(16), t.Now()
+	t.Exec(`INSERT INTO gb.outbox (webhook, notice) SELECT name, CAST($1 AS TEXT) FROM gb.webhooks`, jsonText(notice))
+}
+
+// findingsOf counts a campaign's findings, this transaction's included.
+func (t *tx) findingsOf(campaignSeq int64) (total int64) {
+	totals := t.totals(campaignSeq)
+	for _, state := range States {
+		key := counter{campaignSeq, string(state)}
+		total += totals[key] + t.counts[key]
+	}
+	return total
+}
+
+func (t *tx) notifySuperseded(sourceSeqs []int64) {
+	byCampaign := map[int64][]int64{}
+	for _, row := range t.queueRows(sourceSeqs) {
+		byCampaign[row.CampaignSeq] = append(byCampaign[row.CampaignSeq], row.ReceiptSeq)
+	}
+	for campaignSeq, seqs := range byCampaign {
+		t.notify(Notice{Type: SupersessionNotice, CampaignSeq: campaignSeq, Decisions: int64(len(seqs)), ReceiptSeqs: seqs})
+	}
+}
+
+// Webhook is a place that is told, with how its deliveries are going.
+type Webhook struct {
+	Name    string `json:"name"`
+	Format  string `json:"format"`
+	Host    string `json:"host"`
+	Waiting int64  `json:"waiting"`
+	Trouble string `json:"last_error,omitzero"`
+}
+
+// AddWebhook registers a webhook, or changes one.
+func (s *Store) AddWebhook(ctx context.Context, w Webhook) error {
+	return s.write(ctx, unlocked, func(t *tx) {
+		t.Exec(`INSERT INTO gb.webhooks (name, format, host) VALUES ($1, $2, $3)
+			ON CONFLICT (name) DO UPDATE SET format = excluded.format, host = excluded.host`, w.Name, w.Format, w.Host)
+		t.Exec(`UPDATE gb.outbox SET due_at = 0 WHERE webhook = $1 AND worker = ''`, w.Name)
+	})
+}
+
+// RemoveWebhook removes a webhook, and what waits for it.
+func (s *Store) RemoveWebhook(ctx context.Context, name string) error {
+	return s.write(ctx, exclusive, func(t *tx) {
+		if !Storable(name) || t.Exec(`DELETE FROM gb.webhooks WHERE name = $1`, name) == 0 {
+			t.Fail(fault.NotFoundf("there is no webhook %.100q", name).Next("see `glassbox webhook list`"))
+		}
+	})
+}
+
+// Webhooks lists the webhooks.
+func (s *Store) Webhooks(ctx context.Context) ([]Webhook, error) {
+	return readAll[Webhook](ctx, s, `SELECT w.name, w.format, w.host, (SELECT COUNT(*) FROM gb.outbox o WHERE o.webhook = w.name),
+		COALESCE((SELECT detail FROM gb.outbox WHERE seq = `+oldestNotice+`), '') FROM gb.webhooks w ORDER BY w.name`)
+}
+
+// Only a webhook's oldest notice is ever due, which keeps the order and leaves a receiver that is down in peace.
+const (
+	oldestNotice = `(SELECT MIN(seq) FROM gb.outbox WHERE webhook = w.name)`
+	noticesDue   = `FROM gb.outbox WHERE seq IN (SELECT ` + oldestNotice + ` FROM gb.webhooks w) AND due_at <= NOW_US`
+)
+
+// Delivery is a claimed notice.
+type Delivery struct {
+	Webhook string
+	Format  string
+	Notice  JSON[Notice]
+}
+
+// ClaimDelivery claims a notice that is due. The lease is nil if there is none.
+func (s *Store) ClaimDelivery(ctx context.Context, who Claimant) (lease *Lease, delivery Delivery, err error) {
+	err = s.write(ctx, unlocked, func(t *tx) {
+		if lease = t.take("outbox", all[int64](t, `SELECT seq `+noticesDue+` ORDER BY seq LIMIT 1 FOR UPDATE SKIP LOCKED`), who); lease != nil {
+			delivery, _ = one[Delivery](t, `SELECT o.webhook, w.format, o.notice FROM gb.outbox o
+				JOIN gb.webhooks w ON w.name = o.webhook WHERE o.seq = $1`, lease.Claims[0].Seq)
+		}
+	})
+	return lease, delivery, err
+}
+
+// Delivered takes a notice out of the outbox.
+func (s *Store) Delivered(ctx context.Context, lease *Lease) error {
+	return s.write(ctx, unlocked, func(t *tx) { t.Exec(`DELETE FROM gb.outbox WHERE seq = ANY($1)`, t.fence(lease)) })
+}
+
+// Succession is a superseded decision and what replaced it.
+type Succession struct {
+	Ref             `json:",embed"`
+	ReplayReceiptID string `json:"replay_receipt_id"`
+	Verdict         string `json:"verdict"`
+}
+
+// Successions returns those of the receipts that were replayed.
+func (s *Store) Successions(ctx context.Context, sourceSeqs []int64) ([]Succession, error) {
+	return readAll[Succession](ctx, s, `SELECT `+refColumns+`, j.replay_receipt_id, x.verdict FROM gb.executions x
+		JOIN gb.receipts r ON r.seq = x.source_seq JOIN gb.recovery_jobs j ON j.seq = x.job_seq
+		WHERE x.source_seq = ANY($1) ORDER BY r.seq`, sourceSeqs)
+}
