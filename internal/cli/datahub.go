@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/glassbox/glassbox/internal/catalog/datahub"
+	"github.com/glassbox/glassbox/internal/fault"
+	"github.com/glassbox/glassbox/internal/system"
+)
+
+func (a *app) datahubCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "datahub",
+		Short: "Use DataHub as the catalog, and as the source of changes",
+		Long: `With DATAHUB_GMS_URL and DATAHUB_GMS_TOKEN set, quarantines, supersessions and
+closures are published to DataHub. DATAHUB_FRONTEND_URL is for links.`,
+		Example: "  glassbox datahub check\n  glassbox datahub check --write",
+	}
+	command.AddCommand(a.datahubCheckCommand())
+	return command
+}
+
+func (a *app) datahubCheckCommand() *cobra.Command {
+	var write bool
+	command := &cobra.Command{
+		Use:   "check",
+		Short: "Prove that a DataHub server does what GlassBox needs",
+		Long: `Check the server's version, the token and the rights to read. It needs no home.
+It exits with 1 if it finds a PROBLEM, and with 3 if the server does not answer.`,
+		Example: "  glassbox datahub check\n  glassbox datahub check --write --json",
+		RunE: func(command *cobra.Command, _ []string) error {
+			settings := system.Environment()
+			if settings.DataHubURL == "" {
+				return fault.BadInputf("%s is not set", datahub.URLVariable).Next("set it to the address of GMS, and set %s", datahub.TokenVariable)
+			}
+			client, err := datahub.NewClient(settings.DataHubURL, settings.DataHubToken)
+			if err != nil {
+				return err
+			}
+			report, err := datahub.Check(command.Context(), client, write)
+			if err != nil {
+				return err
+			}
+			return answer(report.Healthy, a.print(report, func(p *page) {
+				rows := p.table()
+				for _, probe := range report.Probes {
+					if rows.row(probe.Name, string(probe.State), probe.Detail); probe.Next != "" {
+						rows.row("", "", "Next: "+probe.Next)
+					}
+				}
+				if rows.end(); report.Healthy && !write {
+					p.next("datahub", "check", "--write")
+				}
+			}))
+		},
+	}
+	command.Flags().BoolVar(&write, "write", false, "also create a Document, try a stale write on it, read it back and delete it")
+	return command
+}
