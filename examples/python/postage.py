@@ -6,7 +6,7 @@ import sys
 PROTOCOL = "glassbox.isolated-capability.v1"
 
 
-def price(parcel):
+def price(parcel: dict[str, int]) -> dict[str, int]:
     kilos = (parcel["grams"] + 999) // 1000
     return {"cents": 300 + 100 * kilos}
 
