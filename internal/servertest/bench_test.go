@@ -58,7 +58,7 @@ const (
 
 // BenchmarkClaim compares a claim, and the question that precedes it, with and without 100,000 finished jobs.
 func BenchmarkClaim(b *testing.B) {
-	cluster := postgrestest.NewCluster(b, "autovacuum=off")
+	cluster := postgrestest.NewCluster(b, "autovacuum=off", "synchronous_commit=off") // the disk, busy with the filling, would drown the query
 	l := looptest.EmptyAt(b, system.Settings{StateDSN: cluster.DSN()})
 	approveTiny(l, 8)
 	for _, state := range []struct{ name, sql string }{
