@@ -1,6 +1,6 @@
 // Package changelog reads DataHub's MetadataChangeLog events and says which of them are changes to the data.
 //
-// [Decode] and [DecodePolled] read the JSON forms into an [Event]. [Classify] turns an event into changes whose IDs
+// [Decode] reads each of the JSON forms into an [Event]. [Classify] turns an event into changes whose IDs
 // depend on the event alone, so that a redelivery changes nothing, whichever source brings it. A [Filter] limits what
 // is watched. Errors never quote an event's content.
 package changelog

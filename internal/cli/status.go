@@ -46,6 +46,7 @@ func printStatus(p *page, o quarantine.Overview) {
 			label = ""
 		}
 	}
+	printFeed(p, rows, o.Feed)
 	rows.end()
 	p.step(o.Next)
 }

@@ -1,9 +1,16 @@
 // Package feed turns DataHub's change events into campaigns.
+//
+// [Watch] takes batches from a [Source], which is [Poll], [File] or Kafka. It stores each batch's changes in one
+// transaction, quarantines what they put in doubt, and only then moves the source's position. Malformed events are
+// kept aside, and block nothing.
 package feed
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"io"
+	"log/slog"
+	"time"
 
 	"github.com/glassbox/glassbox/internal/changelog"
 	"github.com/glassbox/glassbox/internal/system"
@@ -17,6 +24,11 @@ type Message struct {
 	Where string // its place in the source, such as a topic, partition and offset
 }
 
+func decoded(raw []byte, where string) Message {
+	event, err := changelog.Decode(raw)
+	return Message{Event: event, Err: err, Raw: raw, Where: where}
+}
+
 // Source delivers events at least once.
 type Source interface {
 	// Next waits for a batch, which may be empty. It returns io.EOF if the source has an end and has reached it. An
@@ -27,21 +39,82 @@ type Source interface {
 	Close() error
 }
 
-// Options are the settings of a watch.
-type Options struct{}
-
 // Summary counts what a watch did.
 type Summary struct {
 	Events      int64 `json:"events"`
-	Changes     int64 `json:"changes"`
-	Campaigns   int64 `json:"campaigns"`
-	Quarantined int64 `json:"quarantined"`
-	Ignored     int64 `json:"ignored"`
+	Changes     int64 `json:"changes"`     // that were new
+	Campaigns   int64 `json:"campaigns"`   // of those changes, that quarantined something
+	Quarantined int64 `json:"quarantined"` // decisions in those campaigns, each counted once
+	Ignored     int64 `json:"ignored"`     // events that are no change, or are not watched
 	Malformed   int64 `json:"malformed"`
 }
 
-// Watch takes events from a source until it ends or ctx does. It commits a batch only after its changes are stored.
-// The caller closes the source.
+// The bounds of the wait between tries in an outage.
+const (
+	firstRetry   = 200 * time.Millisecond
+	longestRetry = 30 * time.Second
+)
+
+type watcher struct {
+	sys         *system.System
+	options     Options
+	live        bool
+	summary     Summary
+	quarantined map[int64]bool
+}
+
+// Watch takes events from a source until it ends, or until ctx does, which it returns as its error. It commits a batch
+// only after its changes are stored. The caller closes the source.
 func Watch(ctx context.Context, sys *system.System, source Source, options Options) (Summary, error) {
-	return Summary{}, errors.ErrUnsupported
+	options, err := options.resolve(sys.Home.Config.Watch)
+	if err != nil {
+		return Summary{}, err
+	}
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	_, isFile := source.(*file)
+	w := &watcher{sys: sys, options: options, live: !isFile, quarantined: map[int64]bool{}}
+	for err == nil {
+		err = w.step(ctx, source)
+	}
+	if err == io.EOF { //nolint:errorlint // a wrapped one is a broken connection, not the source's end
+		err = nil
+	}
+	return w.summary, err
+}
+
+func (w *watcher) step(ctx context.Context, source Source) error {
+	var messages []Message
+	if err := w.persist(ctx, func() (err error) {
+		messages, err = source.Next(ctx)
+		return err
+	}); err != nil {
+		return err
+	}
+	batch := w.classify(messages)
+	if err := w.persist(ctx, func() error { return w.take(ctx, batch) }); err != nil {
+		return err
+	}
+	return w.persist(ctx, func() error { return source.Commit(ctx) })
+}
+
+// persist tries something until it is no longer an outage that stops it, or patience runs out.
+func (w *watcher) persist(ctx context.Context, try func() error) error {
+	began := time.Now()
+	for wait := firstRetry; ctx.Err() == nil; wait = min(2*wait, longestRetry) {
+		err := try()
+		switch {
+		case err != nil && ctx.Err() != nil:
+			return ctx.Err()
+		case err == nil || !isOutage(err):
+			return err
+		case w.options.Patience > 0 && time.Since(began)+wait > w.options.Patience:
+			return err
+		}
+		w.options.Log.Warn("the feed waits out an outage", "cause", err, "retry_in", wait)
+		select {
+		case <-ctx.Done():
+		case <-time.After(wait):
+		}
+	}
+	return ctx.Err()
 }

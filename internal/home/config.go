@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/changelog"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/textfile"
 )
@@ -18,6 +19,15 @@ type Config struct {
 	Version int `json:"version"`
 	// PublishAllReceipts gives every receipt a catalog Document, not only the quarantined and their successors.
 	PublishAllReceipts bool `json:"publish_all_receipts"`
+	// Watch is what the change feed looks at.
+	Watch Watch `json:"watch,omitzero"`
+}
+
+// Watch is the settings of the change feed.
+type Watch struct {
+	changelog.Filter `json:",embed"`
+	// IncidentLookback is how far an incident with no start reaches back, such as "36h" or "7d".
+	IncidentLookback string `json:"incident_lookback,omitzero"`
 }
 
 func readConfig(path string) (Config, error) {

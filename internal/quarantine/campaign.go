@@ -85,7 +85,8 @@ func List(ctx context.Context, sys *system.System, all bool, before int64, limit
 // Overview is the whole home in a few numbers.
 type Overview struct {
 	store.Status `json:",embed"`
-	Next         Step `json:"next_step,omitzero"`
+	Feed         store.FeedStatus `json:"feed,omitzero"`
+	Next         Step             `json:"next_step,omitzero"`
 }
 
 // Status returns the home's totals, and the most useful thing to do about them.
@@ -94,8 +95,12 @@ func Status(ctx context.Context, sys *system.System) (Overview, error) {
 	if err != nil {
 		return Overview{}, err
 	}
+	feed, err := sys.Store.FeedStatus(ctx)
+	if err != nil {
+		return Overview{}, err
+	}
 	next, err := stepForHome(ctx, sys, status)
-	return Overview{status, next}, err
+	return Overview{Status: status, Feed: feed, Next: next}, err
 }
 
 func stepForHome(ctx context.Context, sys *system.System, status store.Status) (Step, error) {

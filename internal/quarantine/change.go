@@ -58,20 +58,39 @@ func Report(ctx context.Context, sys *system.System, change impact.Change, progr
 	if err != nil {
 		return Outcome{}, unfinished(err)
 	}
-	if campaign.Phase == store.Scanning {
-		if err = scan(ctx, sys, campaign, progress); err == nil {
-			err = reload(ctx, sys, &campaign)
-		}
-	}
-	if err == nil && takesMarks(campaign) {
-		var delay []string
-		delay, err = publishNow(ctx, sys, campaign, progress)
-		warnings = append(warnings, delay...)
-	}
+	delay, err := Settle(ctx, sys, []store.Campaign{campaign}, progress)
 	if err != nil {
 		return Outcome{}, unfinished(err)
 	}
-	return outcomeOf(ctx, sys, campaign.Seq, len(added) == 0, warnings)
+	return outcomeOf(ctx, sys, campaign.Seq, len(added) == 0, append(warnings, delay...))
+}
+
+// Scan finishes the scans of stored campaigns, and updates them in place.
+func Scan(ctx context.Context, sys *system.System, campaigns []store.Campaign, progress system.Progress) error {
+	for i, campaign := range campaigns {
+		if campaign.Phase != store.Scanning {
+			continue
+		}
+		if err := scan(ctx, sys, campaign, progress); err != nil {
+			return err
+		}
+		if err := reload(ctx, sys, &campaigns[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Settle is [Scan], and then a try at publishing. At the catalog's first problem, which it returns as a warning, it
+// leaves the rest to a worker.
+func Settle(ctx context.Context, sys *system.System, campaigns []store.Campaign, progress system.Progress) (warnings []string, err error) {
+	err = Scan(ctx, sys, campaigns, progress)
+	for _, campaign := range campaigns {
+		if err == nil && len(warnings) == 0 && takesMarks(campaign) {
+			warnings, err = publishNow(ctx, sys, campaign, progress)
+		}
+	}
+	return warnings, err
 }
 
 // unfinished steers away from reporting the change again, which without a time would make a second campaign.

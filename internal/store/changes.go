@@ -41,28 +41,30 @@ func (s *Store) Now(ctx context.Context) (time.Time, error) {
 // receipt that arrives is judged against them; the campaign's scan judges those that came before.
 func (s *Store) AddChanges(ctx context.Context, changes []impact.Change) (added []string, err error) {
 	ids := each.Map(changes, impact.Change.ID)
-	err = s.write(ctx, exclusive, func(t *tx) {
-		added = nil
-		known := setOf[string](t, `SELECT id FROM gb.changes WHERE id = ANY($1)`, ids)
-		seqs, now := t.NextSeqs("gb.changes", len(changes)), t.Now()
-		lastReaders := t.lastReaders(each.Map(changes, func(c impact.Change) string { return c.EntityURN }))
-		var changeRows, campaignRows [][]any
-		for i, change := range changes {
-			if known[ids[i]] {
-				continue
-			}
-			known[ids[i]], added = true, append(added, ids[i])
-			phase, until := Scanning, lastReaders[change.EntityURN]
-			if until == 0 {
-				phase = Quiet
-			}
-			changeRows = append(changeRows, []any{seqs[i], ids[i], change.EntityURN, jsonText(change), now})
-			campaignRows = append(campaignRows, []any{impact.CampaignID(ids[i], 0), seqs[i], 0, now, phase, until, now.Add(scanGrace)})
-		}
-		t.Insert("gb.changes (seq, id, entity, document, recorded_at)", "", changeRows)
-		t.Insert("gb.campaigns (id, change_seq, generation, created_at, phase, scan_until, due_at)", "", campaignRows)
-	})
+	err = s.write(ctx, exclusive, func(t *tx) { added = t.addChanges(changes, ids) })
 	return added, err
+}
+
+func (t *tx) addChanges(changes []impact.Change, ids []string) (added []string) {
+	known := setOf[string](t, `SELECT id FROM gb.changes WHERE id = ANY($1)`, ids)
+	seqs, now := t.NextSeqs("gb.changes", len(changes)), t.Now()
+	lastReaders := t.lastReaders(each.Map(changes, func(c impact.Change) string { return c.EntityURN }))
+	var changeRows, campaignRows [][]any
+	for i, change := range changes {
+		if known[ids[i]] {
+			continue
+		}
+		known[ids[i]], added = true, append(added, ids[i])
+		phase, until := Scanning, lastReaders[change.EntityURN]
+		if until == 0 {
+			phase = Quiet
+		}
+		changeRows = append(changeRows, []any{seqs[i], ids[i], change.EntityURN, jsonText(change), now})
+		campaignRows = append(campaignRows, []any{impact.CampaignID(ids[i], 0), seqs[i], 0, now, phase, until, now.Add(scanGrace)})
+	}
+	t.Insert("gb.changes (seq, id, entity, document, recorded_at)", "", changeRows)
+	t.Insert("gb.campaigns (id, change_seq, generation, created_at, phase, scan_until, due_at)", "", campaignRows)
+	return added
 }
 
 // lastReaders returns the newest receipt that names each entity, or 0.
@@ -81,9 +83,11 @@ func (t *tx) lastReaders(entities []string) map[string]int64 {
 
 // EndChange closes an ongoing change's window. The first end stands.
 func (s *Store) EndChange(ctx context.Context, changeSeq int64, at time.Time) error {
-	return s.write(ctx, exclusive, func(t *tx) {
-		t.Exec(`INSERT INTO gb.change_ends (change_seq, ended_at) VALUES ($1, $2) ON CONFLICT DO NOTHING`, changeSeq, at)
-	})
+	return s.write(ctx, exclusive, func(t *tx) { t.endChange(changeSeq, at) })
+}
+
+func (t *tx) endChange(changeSeq int64, at time.Time) {
+	t.Exec(`INSERT INTO gb.change_ends (change_seq, ended_at) VALUES ($1, $2) ON CONFLICT DO NOTHING`, changeSeq, at)
 }
 
 // ChangesOn returns the known changes to each of those entities.

@@ -46,6 +46,7 @@ func refused(t *testing.T, db *database.DB, because, statement string, args ...a
 
 // A table that is not named here is history.
 var workingTables = []string{
+	"feed_incidents", "feed_malformed", "feed_positions", "feed_progress",
 	"admissions", "batch_drafts", "campaigns", "catalog_entries", "catalog_incidents", "counters", "pins", "queue",
 	"recovery_jobs", "schema_versions", "tool_blobs", "tools", "unpublished", "outbox", "webhooks",
 }

@@ -1,0 +1,127 @@
+package changelog
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const envelopeType = "MetadataChangeLogEvent_v1"
+
+var (
+	errNotJSON  = errors.New("the event is not valid JSON")
+	errNotEvent = errors.New("this is no MetadataChangeLog event: entityType or changeType is missing")
+	errMistyped = errors.New("a member of the event has the wrong type")
+	errNotBytes = errors.New("the aspect has a character above U+00FF, which Avro's JSON encoding of bytes cannot hold")
+)
+
+// union is a nullable member, which Avro's JSON encoding wraps in the name of its type and the other forms do not.
+type union[T any] struct {
+	value   T
+	wrapped bool
+}
+
+func (u *union[T]) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if decoder.PeekKind() != '{' {
+		return json.UnmarshalDecode(decoder, &u.value)
+	}
+	text, err := decoder.ReadValue()
+	if err != nil {
+		return err
+	}
+	name, _, _ := bytes.Cut(bytes.TrimLeft(text[1:], " \t\r\n\""), []byte(`"`))
+	if u.wrapped = string(name) == "string" || string(name) == "long" || bytes.HasPrefix(name, []byte("com.linkedin.")); !u.wrapped {
+		return json.Unmarshal(text, &u.value)
+	}
+	var branches map[string]T
+	if err := json.Unmarshal(text, &branches); err != nil {
+		return err
+	}
+	if len(branches) != 1 {
+		return errMistyped
+	}
+	for _, u.value = range branches {
+	}
+	return nil
+}
+
+type genericAspect struct {
+	Value string `json:"value"`
+}
+
+type stamp struct {
+	Time  int64  `json:"time"`
+	Actor string `json:"actor"`
+}
+
+type wireEvent struct {
+	EntityType string               `json:"entityType"`
+	EntityURN  union[string]        `json:"entityUrn"`
+	ChangeType string               `json:"changeType"`
+	AspectName union[string]        `json:"aspectName"`
+	Aspect     union[genericAspect] `json:"aspect"`
+	Previous   union[genericAspect] `json:"previousAspectValue"`
+	Created    union[stamp]         `json:"created"`
+	Metadata   union[struct {
+		LastObserved union[int64] `json:"lastObserved"`
+	}] `json:"systemMetadata"`
+
+	// An Actions envelope has these instead.
+	EnvelopeType string         `json:"event_type"`
+	Inner        jsontext.Value `json:"event"`
+}
+
+// Decode reads one DataHub Actions envelope, bare event, or event in Avro's JSON encoding. An envelope around another
+// type of event gives the zero Event, which is no change.
+func Decode(text []byte) (*Event, error) {
+	var wire wireEvent
+	err := json.Unmarshal(text, &wire)
+	if inner := wire.Inner; err == nil && inner != nil {
+		if wire.EnvelopeType != "" && !strings.EqualFold(wire.EnvelopeType, envelopeType) {
+			return &Event{}, nil
+		}
+		wire = wireEvent{}
+		err = json.Unmarshal(inner, &wire)
+	}
+	switch {
+	case err != nil && !jsontext.Value(text).IsValid():
+		return nil, errNotJSON
+	case err != nil:
+		return nil, errMistyped
+	case wire.EntityType == "" || wire.ChangeType == "":
+		return nil, errNotEvent
+	}
+	event := &Event{
+		EntityType: wire.EntityType, EntityURN: wire.EntityURN.value, ChangeType: wire.ChangeType, AspectName: wire.AspectName.value,
+		CreatedAt: wire.Created.value.Time, Actor: wire.Created.value.Actor, LastObserved: wire.Metadata.value.LastObserved.value,
+	}
+	if event.Aspect, err = aspectBytes(wire.Aspect); err == nil {
+		event.Previous, err = aspectBytes(wire.Previous)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return event, nil
+}
+
+// aspectBytes undoes Avro's one character for each byte.
+func aspectBytes(aspect union[genericAspect]) ([]byte, error) {
+	text := aspect.value.Value
+	if text == "" {
+		return nil, nil
+	}
+	if !aspect.wrapped {
+		return []byte(text), nil
+	}
+	raw := make([]byte, 0, len(text))
+	for _, r := range text {
+		if r > 0xFF {
+			return nil, errNotBytes
+		}
+		raw = append(raw, byte(r)) //nolint:gosec // checked above
+	}
+	return raw, nil
+}

@@ -1,0 +1,72 @@
+package changelog
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/fault"
+	"github.com/glassbox/glassbox/internal/impact"
+)
+
+// Filter limits what is watched. In a pattern, * stands for any text, and letter case counts. The zero value allows all.
+type Filter struct {
+	Include []string      `json:"include,omitempty"`
+	Exclude []string      `json:"exclude,omitempty"` // wins over Include
+	Kinds   []impact.Kind `json:"kinds,omitempty"`
+}
+
+// Kinds lists the kinds of change that events can mean.
+var Kinds = []impact.Kind{
+	impact.SchemaFieldRemoved, impact.SchemaFieldTypeChanged, impact.SchemaFieldAdded, impact.SchemaChanged, impact.AssetDeprecated,
+	impact.GlossaryDefinitionChanged, impact.AssertionFailed, impact.FreshnessIncident, impact.KindUnknown,
+}
+
+// Validate refuses what could match nothing, and so would switch the watch off unnoticed.
+func (f Filter) Validate() error {
+	for _, pattern := range slices.Concat(f.Include, f.Exclude) {
+		start, _, wild := strings.Cut(pattern, "*")
+		canMatch := strings.HasPrefix(start, "urn:li:") || wild && strings.HasPrefix("urn:li:", start)
+		if !canMatch || pattern != strings.TrimSpace(pattern) {
+			return fault.BadInputf("the pattern %.200q matches no URN", pattern).
+				Next("match the whole URN, with * for any text, as in '*,shop.*,PROD)'")
+		}
+	}
+	for _, kind := range f.Kinds {
+		if !slices.Contains(Kinds, kind) {
+			return fault.BadInputf("no event means the kind %.64q", kind).Next("choose from %s", canon.List(Kinds))
+		}
+	}
+	return nil
+}
+
+// Apply drops the changes that are not watched. An incident stays, so that its resolution ends what it began.
+func (f Filter) Apply(m Meaning) Meaning {
+	m.Changes = slices.DeleteFunc(m.Changes, f.drops)
+	if m.Incident != nil {
+		m.Incident.Changes = slices.DeleteFunc(m.Incident.Changes, f.drops)
+	}
+	return m
+}
+
+func (f Filter) drops(change impact.Change) bool {
+	hit := func(pattern string) bool { return matches(pattern, change.EntityURN) }
+	return len(f.Kinds) > 0 && !slices.Contains(f.Kinds, change.Kind) ||
+		len(f.Include) > 0 && !slices.ContainsFunc(f.Include, hit) || slices.ContainsFunc(f.Exclude, hit)
+}
+
+// matches is not path.Match, whose * stops at the slashes in the names of files and buckets.
+func matches(pattern, urn string) bool {
+	part, pattern, wild := strings.Cut(pattern, "*")
+	urn, found := strings.CutPrefix(urn, part)
+	if !wild {
+		return found && urn == ""
+	}
+	for found {
+		if part, pattern, wild = strings.Cut(pattern, "*"); !wild {
+			return strings.HasSuffix(urn, part)
+		}
+		_, urn, found = strings.Cut(urn, part)
+	}
+	return false
+}

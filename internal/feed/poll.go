@@ -1,0 +1,163 @@
+package feed
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/glassbox/glassbox/internal/catalog/datahub"
+	"github.com/glassbox/glassbox/internal/each"
+	"github.com/glassbox/glassbox/internal/fault"
+	"github.com/glassbox/glassbox/internal/system"
+)
+
+// The server answers when it has pollLimit events or the time is up, so pollSeconds is also how long an event can wait.
+const (
+	pollLimit   = 1000
+	pollSeconds = 2
+	// pollPause spares a server that answers an empty poll at once.
+	pollPause = 200 * time.Millisecond
+)
+
+// PollOptions say where a poll starts and ends.
+type PollOptions struct {
+	// Lookback is where a topic with no stored position starts, in whole days, rounded up. 0 is at its end.
+	Lookback time.Duration
+	// Restart ignores the stored positions.
+	Restart bool
+	// UntilIdle ends the source once both topics have had nothing new.
+	UntilIdle bool
+}
+
+type topic struct {
+	name         string
+	read, stored string // positions
+	asked, idle  bool
+}
+
+type polledEvent struct {
+	Value string `json:"value"`
+}
+
+type pollAnswer struct {
+	OffsetID string        `json:"offsetId"`
+	Events   []polledEvent `json:"events"`
+
+	topic *topic
+	err   error
+}
+
+// poll keeps one request open for each topic, so that a quiet one does not slow a busy one.
+type poll struct {
+	sys     *system.System
+	client  *datahub.Client
+	options PollOptions
+	topics  []*topic
+	answers chan pollAnswer
+	request func(*topic)
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+// Poll returns the events of the system's DataHub server, from where the last poll of it stopped.
+func Poll(ctx context.Context, sys *system.System, options PollOptions) (Source, error) {
+	if sys.Settings.DataHubURL == "" {
+		return nil, fault.BadInputf("%s is not set", datahub.URLVariable).Next("set it to the address of GMS, and set %s", datahub.TokenVariable)
+	}
+	client, err := datahub.NewClient(sys.Settings.DataHubURL, sys.Settings.DataHubToken)
+	if err != nil {
+		return nil, err
+	}
+	p := &poll{sys: sys, client: client, options: options, topics: []*topic{
+		{name: "MetadataChangeLog_Versioned_v1"}, {name: "MetadataChangeLog_Timeseries_v1"},
+	}}
+	for _, t := range p.topics {
+		if t.stored, err = sys.Store.FeedPosition(ctx, client.URL(), t.name); err != nil {
+			return nil, err
+		}
+		if !options.Restart {
+			t.read = t.stored
+		}
+	}
+	p.answers = make(chan pollAnswer, len(p.topics))
+	ctx, p.stop = context.WithCancel(ctx)
+	p.request = func(t *topic) { p.running.Go(func() { p.answers <- p.ask(ctx, t) }) }
+	return p, nil
+}
+
+func (p *poll) ask(ctx context.Context, t *topic) pollAnswer {
+	query := url.Values{"topic": {t.name}, "limit": {strconv.Itoa(pollLimit)}, "pollTimeoutSeconds": {strconv.Itoa(pollSeconds)}}
+	if t.read != "" {
+		query.Set("offsetId", t.read)
+	} else if p.options.Lookback > 0 {
+		query.Set("lookbackWindowDays", fmt.Sprint(int64((p.options.Lookback+day-1)/day)))
+	}
+	if t.idle {
+		select {
+		case <-ctx.Done():
+		case <-time.After(pollPause):
+		}
+	}
+	answer := pollAnswer{topic: t}
+	answer.err = p.client.Do(ctx, http.MethodGet, "/openapi/v1/events/poll", query, nil, &answer)
+	if answer.err == nil && answer.OffsetID == "" {
+		answer.err = fault.Unavailablef("DataHub's answer to a poll has no offsetId").Next("run `glassbox datahub check`")
+	}
+	return answer
+}
+
+func (p *poll) Next(ctx context.Context) ([]Message, error) {
+	waiting := false
+	for _, t := range p.topics {
+		if !t.asked && (!t.idle || !p.options.UntilIdle) {
+			t.asked = true
+			p.request(t)
+		}
+		waiting = waiting || t.asked
+	}
+	if !waiting {
+		return nil, io.EOF
+	}
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case answer := <-p.answers:
+		t := answer.topic
+		if t.asked = false; answer.err != nil {
+			return nil, answer.err
+		}
+		where := t.name + ", in the poll up to " + answer.OffsetID
+		t.read, t.idle = answer.OffsetID, len(answer.Events) == 0
+		return each.InParallel(answer.Events, func(e polledEvent) Message { return decoded([]byte(e.Value), where) }), nil
+	}
+}
+
+func (p *poll) Commit(ctx context.Context) error {
+	for _, t := range p.topics {
+		if t.read == "" || t.read == t.stored {
+			continue
+		}
+		if err := p.sys.Store.SetFeedPosition(ctx, p.client.URL(), t.name, t.read); err != nil {
+			return err
+		}
+		t.stored = t.read
+	}
+	return nil
+}
+
+func (p *poll) Close() error {
+	p.stop()
+	p.running.Wait()
+	return nil
+}
+
+// isOutage leaves out the answers that waiting will not mend: a missing right, a wrong address.
+func isOutage(err error) bool {
+	status := datahub.StatusOf(err)
+	return fault.FamilyOf(err) == fault.Unavailable && (status/100 != 4 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout)
+}

@@ -1,0 +1,152 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/changelog"
+	"github.com/glassbox/glassbox/internal/each"
+	"github.com/glassbox/glassbox/internal/impact"
+)
+
+// AddFeedChanges is [Store.AddChanges] for a batch of events, with all that its incidents begin and end. It returns the
+// IDs of the batch's changes, and of those among them that were new.
+func (s *Store) AddFeedChanges(ctx context.Context, changes []impact.Change, incidents []changelog.Incident) (ids, added []string, err error) {
+	plain := each.InParallel(changes, impact.Change.ID)
+	err = s.write(ctx, exclusive, func(t *tx) {
+		tracked := changelog.Track(t.episodes(incidents), incidents)
+		ids = slices.Concat(plain, each.Map(tracked.Changes, impact.Change.ID))
+		added = t.addChanges(slices.Concat(changes, tracked.Changes), ids)
+		for id, at := range tracked.Ends {
+			if seq, found := one[int64](t, `SELECT seq FROM gb.changes WHERE id = $1`, id); found {
+				t.endChange(seq, at)
+			}
+		}
+		t.Insert("gb.feed_incidents (incident, target, target_id, change_id, is_open, active_at, ended_at)",
+			`ON CONFLICT (incident, target_id) DO UPDATE SET change_id = excluded.change_id, is_open = excluded.is_open,
+			active_at = excluded.active_at, ended_at = excluded.ended_at`,
+			each.Map(tracked.Episodes, func(e changelog.Episode) []any {
+				targetID := canon.Hash("glassbox.feed.target.v1", []byte(e.Target)).ID("target")
+				return []any{e.Incident, e.Target, targetID, e.ChangeID, e.Open, e.ActiveAt, timeOrNull(e.EndedAt)}
+			}))
+	})
+	return ids, added, err
+}
+
+func timeOrNull(at time.Time) any {
+	if at.IsZero() {
+		return nil
+	}
+	return at
+}
+
+// Episodes returns what is known of those incidents.
+func (s *Store) Episodes(ctx context.Context, incidents []changelog.Incident) ([]changelog.Episode, error) {
+	return read(ctx, s, func(t *tx) []changelog.Episode { return t.episodes(incidents) })
+}
+
+func (t *tx) episodes(incidents []changelog.Incident) []changelog.Episode {
+	return all[changelog.Episode](t, `SELECT incident, target, change_id, is_open, active_at, ended_at FROM gb.feed_incidents
+		WHERE incident = ANY($1)`, each.Map(incidents, func(i changelog.Incident) string { return i.URN }))
+}
+
+// CampaignsWithReaders returns the first campaign of each of those changes, unless no receipt was there to be judged.
+func (s *Store) CampaignsWithReaders(ctx context.Context, changeIDs []string) ([]Campaign, error) {
+	return read(ctx, s, func(t *tx) []Campaign {
+		seqs := all[int64](t, `SELECT c.seq FROM gb.changes ch JOIN gb.campaigns c ON c.change_seq = ch.seq
+			WHERE ch.id = ANY($1) AND c.generation + 0 = 0 AND c.scan_until > 0`, changeIDs)
+		return t.campaigns(`WHERE c.seq = ANY($1) ORDER BY c.seq`, seqs)
+	})
+}
+
+// Quarantined returns the Seq of each receipt that a campaign has a finding on.
+func (s *Store) Quarantined(ctx context.Context, campaignSeq int64) ([]int64, error) {
+	return readAll[int64](ctx, s, `SELECT receipt_seq FROM gb.findings WHERE campaign_seq = $1`, campaignSeq)
+}
+
+// FeedPosition returns where the poll of a server's topic goes on, or "".
+func (s *Store) FeedPosition(ctx context.Context, server, topic string) (string, error) {
+	return read(ctx, s, func(t *tx) string {
+		offset, _ := one[string](t, `SELECT offset_id FROM gb.feed_positions WHERE server = $1 AND topic = $2`, server, topic)
+		return offset
+	})
+}
+
+// SetFeedPosition moves the poll of a server's topic.
+func (s *Store) SetFeedPosition(ctx context.Context, server, topic, offset string) error {
+	return s.write(ctx, unlocked, func(t *tx) {
+		t.Exec(`INSERT INTO gb.feed_positions (server, topic, offset_id) VALUES ($1, $2, $3)
+			ON CONFLICT (server, topic) DO UPDATE SET offset_id = excluded.offset_id`, server, topic, offset)
+	})
+}
+
+// FeedStatus is how the change feed is doing. It is zero if there never was one.
+type FeedStatus struct {
+	NewestEventAt time.Time `json:"newest_event_at,omitzero"`
+	PolledAt      time.Time `json:"polled_at,omitzero"` // when a watch last heard from its source, if only that nothing is new
+	Malformed     int64     `json:"malformed"`
+}
+
+// FeedStatus reads the feed's status.
+func (s *Store) FeedStatus(ctx context.Context) (FeedStatus, error) {
+	return read(ctx, s, func(t *tx) FeedStatus {
+		status, _ := one[FeedStatus](t, `SELECT (SELECT newest_event_at FROM gb.feed_progress WHERE id = 1),
+			(SELECT polled_at FROM gb.feed_progress WHERE id = 1), COALESCE((SELECT MAX(seq) FROM gb.feed_malformed), 0)`)
+		return status
+	})
+}
+
+// NoteFeed records the time of a batch's newest event, if it has one, and whether a live source has just answered.
+func (s *Store) NoteFeed(ctx context.Context, newest time.Time, polled bool) error {
+	return s.write(ctx, unlocked, func(t *tx) {
+		t.Exec(`INSERT INTO gb.feed_progress (id) VALUES (1) ON CONFLICT DO NOTHING`)
+		if now := t.Now(); newest.After(now) {
+			newest = now // or one wrong clock would hide all later lag
+		}
+		if !newest.IsZero() {
+			t.Exec(`UPDATE gb.feed_progress SET newest_event_at = $1 WHERE id = 1 AND COALESCE(newest_event_at, 0) < $1`, newest)
+		}
+		if polled {
+			t.Exec(`UPDATE gb.feed_progress SET polled_at = NOW_US WHERE id = 1`)
+		}
+	})
+}
+
+// Malformed is an event that was kept aside.
+type Malformed struct {
+	Seq    int64     `json:"number"`
+	Digest string    `json:"digest"`
+	Place  string    `json:"place"`
+	Cause  string    `json:"cause"`
+	SeenAt time.Time `json:"seen_at"`
+}
+
+// AddMalformed stores the events whose digests are new, and returns the Seq of every digest given.
+func (s *Store) AddMalformed(ctx context.Context, events []Malformed) (seqs map[string]int64, err error) {
+	err = s.write(ctx, exclusive, func(t *tx) {
+		seqs = map[string]int64{}
+		for _, known := range all[Malformed](t, malformedQuery+`WHERE digest = ANY($1)`, each.Map(events, func(m Malformed) string { return m.Digest })) {
+			seqs[known.Digest] = known.Seq
+		}
+		last, _ := one[int64](t, `SELECT COALESCE(MAX(seq), 0) FROM gb.feed_malformed`)
+		var rows [][]any
+		now := t.Now()
+		for _, event := range events {
+			if seqs[event.Digest] == 0 {
+				last++
+				seqs[event.Digest], rows = last, append(rows, []any{last, event.Digest, event.Place, event.Cause, now})
+			}
+		}
+		t.Insert("gb.feed_malformed (seq, digest, place, cause, seen_at)", "", rows)
+	})
+	return seqs, err
+}
+
+const malformedQuery = `SELECT seq, digest, place, cause, seen_at FROM gb.feed_malformed `
+
+// MalformedUpTo returns malformed events, newest first, from a Seq down.
+func (s *Store) MalformedUpTo(ctx context.Context, seq int64, limit int) ([]Malformed, error) {
+	return readAll[Malformed](ctx, s, malformedQuery+`WHERE seq <= $1 ORDER BY seq DESC LIMIT $2`, seq, limit)
+}
