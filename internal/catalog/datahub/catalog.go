@@ -39,12 +39,12 @@ func New(client *Client, frontendURL string) (*Catalog, error) {
 
 type globalTags struct {
 	Tags []tagAssociation `json:"tags"`
-	Rest unknown          `json:",inline"`
+	Rest unknown          `json:",embed"`
 }
 
 type tagAssociation struct {
 	Tag  string  `json:"tag"`
-	Rest unknown `json:",inline"`
+	Rest unknown `json:",embed"`
 }
 
 func (a tagAssociation) mark() catalog.Mark {
@@ -58,7 +58,7 @@ func (a tagAssociation) mark() catalog.Mark {
 
 type status struct {
 	Removed bool    `json:"removed"`
-	Rest    unknown `json:",inline"`
+	Rest    unknown `json:",embed"`
 }
 
 // Read returns one entry for each URN.

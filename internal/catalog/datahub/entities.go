@@ -27,7 +27,7 @@ const (
 // entity is an entity on the wire, with its aspects by name.
 type entity struct {
 	URN     string            `json:"urn"`
-	Aspects map[string]aspect `json:",inline"`
+	Aspects map[string]aspect `json:",embed"`
 }
 
 type aspect struct {

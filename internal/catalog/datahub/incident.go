@@ -15,7 +15,7 @@ type incidentInfo struct {
 	Entities    []string       `json:"entities"`
 	StartedAt   *int64         `json:"startedAt,omitzero"`
 	Status      incidentStatus `json:"status"`
-	Rest        unknown        `json:",inline"`
+	Rest        unknown        `json:",embed"`
 }
 
 type incidentStatus struct {
@@ -23,7 +23,7 @@ type incidentStatus struct {
 	Stage       string     `json:"stage,omitzero"`
 	Message     string     `json:"message,omitzero"`
 	LastUpdated auditStamp `json:"lastUpdated"`
-	Rest        unknown    `json:",inline"`
+	Rest        unknown    `json:",embed"`
 }
 
 // AllowsIncident is true for the types that every version takes, and for their columns.

@@ -87,7 +87,7 @@ func (s *Server) entityRoute(r *http.Request, parts []string, fault Fault) (int,
 func parseItems(entityType string, body []byte) (items []item, err error) {
 	var entities []struct {
 		URN     string            `json:"urn"`
-		Aspects map[string]member `json:",inline"`
+		Aspects map[string]member `json:",embed"`
 	}
 	if err := json.Unmarshal(body, &entities); err != nil {
 		return nil, err
