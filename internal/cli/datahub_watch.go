@@ -43,6 +43,7 @@ time. A first start begins at the newest event, unless --lookback is given.`,
 		}
 		return feed.Poll(ctx, sys, poll)
 	}
+	open = orKafka(command, open)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		chosen := options()
 		if poll.UntilIdle {
