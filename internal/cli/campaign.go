@@ -22,7 +22,7 @@ func (a *app) campaignCommand() *cobra.Command {
 		Long:    "Each reported change has a campaign, which holds the decisions that it\nquarantined and closes when all of them are superseded.",
 		Example: "  glassbox campaign list\n  glassbox campaign show 3f9a1c2b7d40",
 	}
-	command.AddCommand(a.campaignListCommand(), a.campaignShowCommand())
+	command.AddCommand(a.campaignListCommand(), a.campaignShowCommand(), a.campaignRepublishCommand())
 	return command
 }
 

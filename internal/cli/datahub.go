@@ -16,7 +16,7 @@ func (a *app) datahubCommand() *cobra.Command {
 closures are published to DataHub. DATAHUB_FRONTEND_URL is for links.`,
 		Example: "  glassbox datahub check\n  glassbox datahub check --write",
 	}
-	command.AddCommand(a.datahubCheckCommand(), a.datahubWatchCommand(), a.datahubIngestCommand(), a.datahubMalformedCommand())
+	command.AddCommand(a.datahubCheckCommand(), a.datahubAdoptCommand(), a.datahubWatchCommand(), a.datahubIngestCommand(), a.datahubMalformedCommand())
 	return command
 }
 

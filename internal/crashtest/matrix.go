@@ -4,6 +4,8 @@ package crashtest
 
 import (
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +17,11 @@ import (
 // KillMatrix kills a worker before and after each commit and each catalog write that a clean run makes, from raising
 // the incident to closing it, and has another finish. It calls newTarget a few times, for runs that go side by side.
 func KillMatrix(t *testing.T, newTarget func(testing.TB) Target) {
+	KillSample(t, newTarget, math.MaxInt)
+}
+
+// KillSample is [KillMatrix] on at most so many of the points: first those after a catalog write, then a seeded choice.
+func KillSample(t *testing.T, newTarget func(testing.TB) Target, size int) {
 	s := newSite(t, newTarget(t), sandboxtest.Tiny{})
 	clean := s.newRecall(1)
 	points, _ := s.crash(plan{})
@@ -29,6 +36,7 @@ func KillMatrix(t *testing.T, newTarget func(testing.TB) Target) {
 			t.Fatalf("%q is not among the points %q", point, points)
 		}
 	}
+	points = sample(points, size)
 	t.Logf("%d points", len(points))
 	const lanes = 2
 	for lane := range lanes {
@@ -42,6 +50,19 @@ func KillMatrix(t *testing.T, newTarget func(testing.TB) Target) {
 			}
 		})
 	}
+}
+
+func sample(points []string, size int) []string {
+	var writes, others []string
+	for _, point := range points {
+		if strings.HasPrefix(point, "after catalog.") {
+			writes = append(writes, point)
+		} else {
+			others = append(others, point)
+		}
+	}
+	rand.New(rand.NewPCG(1, 1)).Shuffle(len(others), func(i, j int) { others[i], others[j] = others[j], others[i] })
+	return append(writes, others...)[:min(size, len(points))]
 }
 
 func (s *site) survivesKillAt(point string) {

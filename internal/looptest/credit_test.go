@@ -13,6 +13,7 @@ import (
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 
 	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/catalog/datahub/datahubtest"
 	"github.com/glassbox/glassbox/internal/diff"
 	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/impact"
@@ -34,8 +35,11 @@ func creditModule(t testing.TB, name string) []byte {
 
 // approvedCredit takes the credit scenario up to its work step.
 func approvedCredit(t testing.TB) (*looptest.Loop, store.Batch) {
+	return approvedCreditOn(t, looptest.Empty(t))
+}
+
+func approvedCreditOn(t testing.TB, l *looptest.Loop) (*looptest.Loop, store.Batch) {
 	decisions := testenv.SharedFile(t, "scenarios", "credit", "decisions.jsonl")
-	l := looptest.Empty(t)
 	for _, name := range []string{"score", "offer"} {
 		looptest.Must(record.AddTool(t.Context(), l.Sys, "credit."+name, "1.0.0", toolbox.Source{Module: creditModule(t, name)}))
 	}
@@ -90,6 +94,19 @@ func BenchmarkCreditWork(b *testing.B) {
 	b.ReportMetric(work.Seconds()/float64(b.N), "s/work")
 	b.ReportMetric(work.Seconds()/invoke.Seconds(), "x-invoke")
 	b.ReportMetric(work.Seconds()/plain.Seconds(), "x-plain")
+}
+
+// BenchmarkCreditRequests counts the whole scenario's HTTP requests to DataHub.
+func BenchmarkCreditRequests(b *testing.B) {
+	for b.Loop() {
+		server := datahubtest.New(b)
+		l, batch := approvedCreditOn(b, looptest.EmptyAt(b, looptest.On(b, server)))
+		l.Work()
+		l.Expect(batch, store.IncidentClosed, "")
+		if b.ReportMetric(float64(server.Requests()), "requests"); server.Requests() >= 300 {
+			b.Errorf("%d requests, want fewer than 300", server.Requests())
+		}
+	}
 }
 
 func timed(work func()) time.Duration {

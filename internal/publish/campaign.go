@@ -13,7 +13,7 @@ import (
 // completed it publishes the marks that have come due since.
 func Campaign(ctx context.Context, sys *system.System, lease *store.Lease, campaign store.Campaign, progress system.Progress) error {
 	if campaign.Phase == store.Publishing && sys.Catalog.AllowsIncident(campaign.Change.Reported.Is.EntityURN) {
-		if err := raise(ctx, sys, lease, incidentOf(campaign)); err != nil {
+		if _, err := raise(ctx, sys, lease, incidentOf(campaign)); err != nil {
 			return err
 		}
 	}
@@ -37,12 +37,17 @@ func Campaign(ctx context.Context, sys *system.System, lease *store.Lease, campa
 	return sys.Store.Complete(ctx, lease)
 }
 
-func raise(ctx context.Context, sys *system.System, lease *store.Lease, incident catalog.Incident) error {
-	return ensureIncident(ctx, sys, lease, effectIncident, incident.URN,
+// raise opens an incident if there is none. One that is there is left as it is, since people edit incidents.
+func raise(ctx context.Context, sys *system.System, lease *store.Lease, incident catalog.Incident) (wrote bool, err error) {
+	err = ensureIncident(ctx, sys, lease, effectIncident, incident.URN,
 		func(seen *catalog.Incident) (bool, error) {
-			return seen != nil && seen.EntityURN == incident.EntityURN, nil
+			return seen != nil && (!wrote || seen.Title == incident.Title && seen.Description == incident.Description), nil
 		},
-		func(*catalog.Incident) error { return sys.Catalog.OpenIncident(ctx, incident) })
+		func(*catalog.Incident) error {
+			wrote = true
+			return sys.Catalog.OpenIncident(ctx, incident)
+		})
+	return wrote, err
 }
 
 // ensureIncident is [ensure] for an incident: done says whether it is as it should be, or cannot be made so.
@@ -50,6 +55,9 @@ func ensureIncident(
 	ctx context.Context, sys *system.System, lease *store.Lease, effect, urn string,
 	done func(*catalog.Incident) (bool, error), write func(seen *catalog.Incident) error,
 ) error {
+	if err := sys.ClaimCatalog(ctx); err != nil {
+		return err
+	}
 	look := func() (*catalog.Incident, bool, error) {
 		seen, err := sys.Catalog.Incident(ctx, urn)
 		if err != nil {
@@ -65,7 +73,11 @@ func ensureIncident(
 	if ok {
 		return logged(ctx, sys, lease, effect, nil, nil)
 	}
-	err = logged(ctx, sys, lease, effect, lease.Seqs(), func() (int, error) {
+	owners := []int64{0}
+	if lease != nil {
+		owners = lease.Seqs()
+	}
+	err = logged(ctx, sys, lease, effect, owners, func() (int, error) {
 		if err := write(seen); err != nil {
 			return 0, err
 		}

@@ -32,8 +32,9 @@ type want struct {
 	owner    int64 // the job or campaign on whose behalf it is written
 	key      store.DocumentKey
 	urn      string
-	document func() (*catalog.Document, error) // called only if the Document was never published
+	document func() (*catalog.Document, error) // called only if the Document was never published, or to restore it
 	mark     catalog.Mark
+	restore  bool // an operator asked for it to be put back if it is gone
 }
 
 func receiptWant(owner int64, r store.Receipt) want {
@@ -45,8 +46,9 @@ func receiptWant(owner int64, r store.Receipt) want {
 
 // ensured is what came of some wants.
 type ensured struct {
-	published []store.Publication
-	problems  map[store.DocumentKey]*reason.Problem // Documents that are not as they were published, and are left alone
+	created, marked int
+	published       []store.Publication
+	problems        map[store.DocumentKey]*reason.Problem // Documents that are not as they were published, and are left alone
 }
 
 // step is one want as it was found: the digest that its Document must have, and the edit that it needs.
@@ -76,17 +78,26 @@ func ensure(ctx context.Context, sys *system.System, lease *store.Lease, effect 
 	}
 	done := ensured{problems: map[store.DocumentKey]*reason.Problem{}}
 	for _, s := range steps {
+		// A digest is sealed only for a Document that was seen to have it.
 		if s.problem != nil {
 			done.problems[s.key] = s.problem
-		}
-		if !s.sealed {
+		} else if !s.sealed {
 			done.published = append(done.published, store.Publication{DocumentKey: s.key, Digest: s.digest})
+		}
+		if s.edit.Create != nil {
+			done.created++
+		}
+		if s.edit.Mark != catalog.Unmarked {
+			done.marked++
 		}
 	}
 	return done, err
 }
 
 func survey(ctx context.Context, sys *system.System, wants []want) ([]step, error) {
+	if err := sys.ClaimCatalog(ctx); err != nil {
+		return nil, err
+	}
 	// The store is read first: a digest is sealed only after its Document exists, so then it must be in the catalog.
 	sealed, err := sys.Store.Publications(ctx, each.Map(wants, func(w want) int64 { return w.key.ReceiptSeq }))
 	if err != nil {
@@ -102,12 +113,16 @@ func survey(ctx context.Context, sys *system.System, wants []want) ([]step, erro
 
 func compare(w want, entry catalog.Entry, sealedDigest string) step {
 	s := step{want: w, digest: sealedDigest, sealed: sealedDigest != "", edit: catalog.Edit{Seen: entry}}
-	if !s.sealed && w.document != nil {
+	if w.document != nil && (!s.sealed || w.restore && entry.Document == nil) {
 		var document *catalog.Document
 		if document, s.err = w.document(); s.err != nil {
 			return s
 		}
-		if s.digest = document.Digest().Hex(); entry.Document == nil && !entry.Deleted {
+		if s.digest = document.Digest().Hex(); s.sealed && s.digest != sealedDigest {
+			s.problem = reason.DocumentMissing.Because("%s was deleted from the catalog, and cannot be made again as it was sealed", w.urn)
+			return s
+		}
+		if entry.Document == nil && (!entry.Deleted || w.restore) {
 			s.edit.Create = document
 		}
 	}
@@ -116,6 +131,8 @@ func compare(w want, entry catalog.Entry, sealedDigest string) step {
 	case entry.Document == nil:
 		s.problem = reason.DocumentMissing.Because("%s was deleted from the catalog", w.urn)
 		return s
+	case !s.sealed && entry.Document.Digest().Hex() != s.digest:
+		s.problem = reason.DocumentChanged.Because("%s holds a Document that GlassBox has not published: delete it for good, then republish the campaign", w.urn)
 	case entry.Document.Digest().Hex() != s.digest:
 		s.problem = reason.DocumentChanged.Because("%s is not as GlassBox published it", w.urn)
 	}
@@ -137,6 +154,9 @@ func readBack(ctx context.Context, sys *system.System, written []step) error {
 	}
 	return cmp.Or(each.InParallel(written, func(s step) error {
 		entry := entries[s.urn]
+		if s.edit.Seen.Deleted && entry.Document != nil && entry.Document.Digest().Hex() != s.digest {
+			return fault.Refusedf("%s is back, but was edited before it was deleted", s.urn).Next("run the same command again for the rest")
+		}
 		if entry.Document == nil || entry.Mark < s.mark || s.edit.Create != nil && entry.Document.Digest().Hex() != s.digest {
 			return notStored(s.urn)
 		}

@@ -37,11 +37,7 @@ func Jobs(ctx context.Context, sys *system.System, lease *store.Lease) (supersed
 		return 0, nil, err
 	}
 	err = p.checkpoint(ctx, store.ReceiptPublished, effectSupersession, sys.Store.Supersede, func(job store.SealedJob) []want {
-		w := supersessionWant(job.SourceSeq, job.SupersessionID)
-		w.owner, w.document = job.Seq, func() (*catalog.Document, error) {
-			return sealedSupersession(job, receipts[job.SourceSeq], receipts[job.ReplaySeq])
-		}
-		return []want{w}
+		return []want{relationWant(job, receipts)}
 	})
 	if err != nil {
 		return 0, nil, err
@@ -51,6 +47,14 @@ func Jobs(ctx context.Context, sys *system.System, lease *store.Lease) (supersed
 
 func supersessionWant(sourceSeq int64, id string) want {
 	return want{key: store.DocumentKey{ReceiptSeq: sourceSeq, Kind: store.SupersessionDocument}, urn: catalog.SupersessionURN(id)}
+}
+
+func relationWant(job store.SealedJob, receipts map[int64]store.Receipt) want {
+	w := supersessionWant(job.SourceSeq, job.SupersessionID)
+	w.owner, w.document = job.Seq, func() (*catalog.Document, error) {
+		return sealedSupersession(job, receipts[job.SourceSeq], receipts[job.ReplaySeq])
+	}
+	return w
 }
 
 func sealedSupersession(job store.SealedJob, source, replay store.Receipt) (*catalog.Document, error) {

@@ -100,6 +100,9 @@ func (d *Detail) lookAtIncident(ctx context.Context, sys *system.System, c store
 	limited, cancel := context.WithTimeout(ctx, catalogPatience)
 	defer cancel()
 	incident, err := sys.Catalog.Incident(limited, *d.IncidentURN)
+	if mismatch := sys.CheckCatalog(ctx); mismatch != nil {
+		err = mismatch
+	}
 	switch {
 	case err != nil:
 		d.Warnings = append(d.Warnings, fmt.Sprintf("the catalog could not be read, so the incident's state there is unknown: %v", err))

@@ -126,9 +126,9 @@ var nextSteps = map[Code]string{
 	WebhookUnavailable:  retrying + "`glassbox webhook list` shows what the receiver answered",
 	CatalogConflict:     retrying + "somebody else wrote the same entry at the same moment",
 	DocumentChanged:     "restore the Document's earlier version in the catalog" + retry,
-	DocumentMissing:     "restore the Document in the catalog" + retry,
+	DocumentMissing:     "put it back with `glassbox campaign republish CAMPAIGN`",
 	ResolvedElsewhere:   "reopen the incident in the catalog if GlassBox should close it" + retry,
-	IncidentMissing:     "restore the incident in the catalog" + retry,
+	IncidentMissing:     "raise it again with `glassbox campaign republish CAMPAIGN`",
 	InternalError:       retrying + "read the worker's log, and report it if it persists",
 }
 

@@ -97,11 +97,14 @@ func open(ctx context.Context, h *home.Home, settings Settings, purpose purpose)
 	if s.state, err = state.open(ctx, purpose, &s.Migrated); err == nil {
 		s.secrets, err = secrets.open(ctx, purpose, &s.Migrated)
 	}
+	if err == nil {
+		s.Catalog, err = s.openCatalog()
+	}
 	if err != nil {
 		s.Close()
 		return nil, err
 	}
-	s.Store, s.Vault, s.Catalog = store.New(s.state), vault.New(s.secrets, h.VaultKeys), embedded.New(s.state)
+	s.Store, s.Vault = store.New(s.state), vault.New(s.secrets, h.VaultKeys)
 	if s.Shared() {
 		s.Tools.SetSource(s.fetchBlob)
 	}

@@ -38,7 +38,6 @@ var required = map[string]string{
 	"documentInfo": "status.state contents.text created.time created.actor lastModified.time lastModified.actor",
 	"incidentInfo": "type entities status.state status.lastUpdated.time status.lastUpdated.actor created.time created.actor",
 	"subTypes":     "typeNames",
-	"globalTags":   "tags",
 }
 
 // destinations lists the entity types that each relationship takes.

@@ -1,0 +1,73 @@
+package datahub_test
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/glassbox/glassbox/internal/catalog/datahub"
+	"github.com/glassbox/glassbox/internal/catalog/datahub/datahubtest"
+	"github.com/glassbox/glassbox/internal/fault"
+	"github.com/glassbox/glassbox/internal/looptest"
+)
+
+func TestCheckFindsEachFlawAndCleansUp(t *testing.T) {
+	onWrites := func(f datahubtest.Fault) func(*datahubtest.Server) {
+		return func(s *datahubtest.Server) {
+			s.Inject(func(r datahubtest.Request) datahubtest.Fault { return map[bool]datahubtest.Fault{true: f}[r.Write] })
+		}
+	}
+	for want, flaw := range map[string]func(*datahubtest.Server){
+		"":                    func(*datahubtest.Server) {},
+		"version WARNING":     func(s *datahubtest.Server) { s.SetConfig("v1.3.0.1", true) },
+		"server PROBLEM":      func(s *datahubtest.Server) { s.SetConfig("v1.6.0", false) },
+		"token PROBLEM":       func(s *datahubtest.Server) { s.Token = "another" },
+		"create PROBLEM":      onWrites(datahubtest.Fault{Status: 403}),
+		"read back PROBLEM":   onWrites(datahubtest.Fault{StoreNothing: true}),
+		"stale write PROBLEM": onWrites(datahubtest.Fault{IgnoreConditions: true}),
+	} {
+		server, got := datahubtest.New(t), ""
+		client := looptest.Must(datahub.NewClient(server.URL+"/", server.Token))
+		flaw(server)
+		looptest.Must(datahub.Check(t.Context(), client, false))
+		looptest.Equal(t, "writes without the flag", server.Writes(), 0)
+		report := looptest.Must(datahub.Check(t.Context(), client, true))
+		for _, probe := range report.Probes {
+			if probe.State != datahub.Passed {
+				got += probe.Name + " " + string(probe.State)
+			}
+		}
+		looptest.Equal(t, "findings", got, want)
+		looptest.Equal(t, "healthy", report.Healthy, !strings.Contains(want, "PROBLEM"))
+		looptest.Equal(t, "entities left", server.Entities(), 0)
+	}
+}
+
+func TestTheClientGivesUpAndSaysWhy(t *testing.T) {
+	elsewhere := datahubtest.New(t)
+	for _, c := range []struct {
+		status, requests  int
+		retryAfter, words string
+	}{
+		{500, 4, "0", "500"}, {429, 1, "3600", "429"}, {401, 1, "", datahub.TokenVariable},
+		{403, 1, "", "create and edit incident"}, {307, 1, "", "not followed"},
+	} {
+		requests := 0
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			requests++
+			w.Header().Set("Retry-After", c.retryAfter)
+			w.Header().Set("Location", elsewhere.URL+"/config")
+			w.WriteHeader(c.status)
+			_, _ = io.WriteString(w, `{"error":"Bearer s3cret"}`)
+		}))
+		err := looptest.Must(datahub.NewClient(server.URL, "s3cret")).Do(t.Context(), http.MethodPost, "/openapi/v3/entity/incident", nil, 1, nil)
+		server.Close()
+		if fault.FamilyOf(err) != fault.Unavailable || datahub.StatusOf(err) != c.status || requests != c.requests ||
+			!strings.Contains(err.Error(), c.words) || strings.Contains(err.Error(), "s3cret") {
+			t.Errorf("%d: got %v after %d requests", c.status, err, requests)
+		}
+	}
+	looptest.Equal(t, "requests to the other server", elsewhere.Requests(), 0)
+}
