@@ -103,6 +103,7 @@ func TestClassify(t *testing.T) {
 		{event("UPSERT", "glossaryTermInfo", `{"definition":"b"}`, `{"definition":"a"}`), "GLOSSARY_DEFINITION_CHANGED"},
 		{run("FAILURE"), "ASSERTION_FAILED"},
 		{run("ERROR"), ""},
+		{&Event{EntityURN: dataset, ChangeType: "DELETE", CreatedAt: 1767225600}, "malformed"},
 	} {
 		if got := told(c.event); got != c.want {
 			t.Errorf("case %d: got %q, want %q", i, got, c.want)

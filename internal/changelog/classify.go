@@ -24,13 +24,15 @@ type Meaning struct {
 const lastMillisecond = 253402300799999
 
 var (
-	errNoTime   = errors.New("the event has no usable time in created.time or systemMetadata.lastObserved")
+	errNoTime   = errors.New("the event has no time in epoch milliseconds in created.time or systemMetadata.lastObserved")
 	changeTypes = []string{"UPSERT", "CREATE", "UPDATE", "DELETE", "PATCH", "RESTATE", "CREATE_ENTITY"}
 )
 
 func firstTime(milliseconds ...int64) time.Time {
 	for _, ms := range milliseconds {
-		if ms > 0 && ms <= lastMillisecond {
+		// A time in seconds would date the change to January 1970, before every reading, and so quarantine nothing.
+		inSeconds := ms >= 1e9 && ms < 1e10
+		if ms > 0 && ms <= lastMillisecond && !inSeconds {
 			return time.UnixMilli(ms).UTC()
 		}
 	}

@@ -88,6 +88,9 @@ func (i *Incident) read(now, before *incidentInfo, lookback time.Duration) (prob
 		i.Until = updated
 	}
 	since := firstTime(now.StartedAt)
+	if since.IsZero() && now.StartedAt > 0 && now.StartedAt < 1e10 {
+		since = time.Unix(now.StartedAt, 0) // given in seconds
+	}
 	if since.IsZero() {
 		since = cmp.Or(firstTime(now.Created.Time), i.Until).Add(-lookback)
 	}
