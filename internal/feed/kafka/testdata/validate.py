@@ -1,6 +1,6 @@
 """Judges aspects by DataHub's own models.
 
-Reads a JSON array of {"urn", "aspect", "value"}, each value as DataHub's API takes it, and prints one verdict for
+Reads a JSON array of {"urn", "name", "value"}, each value as DataHub's API takes it, and prints one verdict for
 each: "" or what is wrong. DataHub's classes drop unknown fields in silence, so this walks their Avro schemas.
 """
 
@@ -67,7 +67,7 @@ def check(schema, value, path):
 
 
 def verdict(written):
-    name = written["aspect"]
+    name = written["name"]
     try:
         key = models.KEY_ASPECTS[Urn.from_string(written["urn"]).entity_type]
         require(
