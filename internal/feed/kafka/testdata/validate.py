@@ -31,8 +31,9 @@ def check_record(schema, value, path):
         member = value[field.name]
         check(field.type, member, where)
         if field.props.get("Urn"):
+            relationship = field.props.get("Relationship", {})
+            allowed = relationship.get("/*", relationship).get("entityTypes")
             for urn in member if isinstance(member, list) else [member]:
-                allowed = field.props.get("entityTypes")
                 kind = Urn.from_string(urn).entity_type
                 require(not allowed or kind in allowed, where, "not a valid destination")
 
