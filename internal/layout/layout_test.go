@@ -58,7 +58,7 @@ func matches(patterns []string, name string) bool {
 
 func layerOf(folder string) int {
 	// A suite shared between implementations, like sandbox/sandboxtest, is test support wherever it lies.
-	if strings.HasSuffix(folder, "test") {
+	if strings.HasSuffix(folder, "test") && path.Base(folder) != "attest" {
 		return len(layers) - 1
 	}
 	return slices.IndexFunc(layers, func(l layer) bool { return matches(l.packages, folder) })
