@@ -66,7 +66,7 @@ func TestCheckAnswersWhileDataHubIsDown(t *testing.T) {
 	server.Inject(func(datahubtest.Request) datahubtest.Fault { return datahubtest.Fault{Outage: true} })
 	runs := l.Record(1)
 	campaign, before := l.Change(looptest.Income), server.Requests()
-	l.Sys = reopen(l, l.Sys.Settings)
+	reopen(l, l.Sys.Settings)
 	looptest.Equal(t, "status", l.Check(runs[0]).Status, quarantine.Quarantined)
 	looptest.Equal(t, "requests", server.Requests(), before)
 	server.Inject(nil)
@@ -155,13 +155,11 @@ func TestOurClosureInDataHubIsProvedByReading(t *testing.T) {
 	}
 }
 
-func reopen(l *looptest.Loop, settings system.Settings) *system.System {
-	sys, old := looptest.Must(system.Open(l.Ctx, l.Sys.Home, settings)), l.Sys
-	l.Cleanup(func() {
-		l.OK(sys.Close())
-		l.Sys = old
-	})
-	return sys
+// reopen gives the loop the catalog that a new process with those settings would have.
+func reopen(l *looptest.Loop, settings system.Settings) {
+	sys := looptest.Must(system.Open(l.Ctx, l.Sys.Home, settings))
+	l.Cleanup(func() { l.OK(sys.Close()) })
+	l.Sys.Settings, l.Sys.Catalog = sys.Settings, sys.Catalog
 }
 
 func TestTheOtherCatalogIsAnOutageUntilItIsAdopted(t *testing.T) {
@@ -180,7 +178,7 @@ func TestTheOtherCatalogIsAnOutageUntilItIsAdopted(t *testing.T) {
 			recoverRuns(l, runs[0])
 			batch := l.Approved(corrected(runs[1]))
 
-			l.Sys = reopen(l, to)
+			reopen(l, to)
 			_, err := l.WorkWith(worker.Options{Patience: 200 * time.Millisecond})
 			if fault.FamilyOf(err) != fault.Unavailable || !strings.Contains(err.Error(), "datahub adopt") {
 				t.Fatalf("got %v", err)
