@@ -32,7 +32,7 @@ var layers = []layer{
 	{"rules", true, internal("impact", "replay", "dryrun", "diff", "dataflow", "approval", "outcome", "corrections", "changelog")},
 	{"outside world", false, internal("database", "home", "store", "vault", "catalog/...", "sandbox/...")},
 	{"assembly", false, internal("system", "publish")},
-	{"use cases", false, internal("record", "notify", "quarantine", "feed/...", "recovery", "worker", "audit", "doctor")},
+	{"use cases", false, internal("access", "record", "notify", "quarantine", "feed/...", "recovery", "worker", "audit", "doctor")},
 	{"exported API", false, []string{".", "tool"}},
 	{"adapters", false, internal("demo/...", "cli", "server", "console")},
 	{"programs", false, []string{"cmd/...", "examples/..."}},

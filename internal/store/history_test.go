@@ -48,12 +48,13 @@ func refused(t *testing.T, db *database.DB, because, statement string, args ...a
 var workingTables = []string{
 	"feed_incidents", "feed_malformed", "feed_positions", "feed_progress",
 	"admissions", "batch_drafts", "campaigns", "catalog_entries", "catalog_incidents", "counters", "pins", "queue",
-	"recovery_jobs", "schema_versions", "tool_blobs", "tools", "unpublished", "outbox", "webhooks",
+	"recovery_jobs", "schema_versions", "tool_blobs", "tools", "unpublished", "outbox", "webhooks", "tokens",
 }
 
 func TestTheDatabaseKeepsHistory(t *testing.T) {
 	l, db, _ := populated(t)
 	l.OK(l.Sys.Store.AddTrustLimits(l.Ctx, []trust.Limit{{Role: trust.Approver, Threshold: 1}}))
+	l.OK(l.Sys.Store.AddRawRead(l.Ctx, store.RawRead{TokenID: "1", Name: "on-call", What: "results"}))
 	tables := databasetest.Tables(t, db)
 	for _, table := range workingTables {
 		if tables[table] == "" {
