@@ -75,3 +75,8 @@ func NextStep(err error) string {
 		err = e.cause
 	}
 }
+
+// HTTPStatus returns the status that stands for an error's family.
+func HTTPStatus(err error) int {
+	return [...]int{Internal: 500, Refused: 409, BadInput: 400, NotFound: 404, Unavailable: 503}[FamilyOf(err)]
+}

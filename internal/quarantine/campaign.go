@@ -78,6 +78,15 @@ func List(ctx context.Context, sys *system.System, all bool, before int64, limit
 	if all {
 		set = store.AllCampaigns
 	}
+	return list(ctx, sys, set, before, limit)
+}
+
+// Incidents is [List] for the campaigns that have quarantined something, closed or not.
+func Incidents(ctx context.Context, sys *system.System, before int64, limit int) ([]Summary, error) {
+	return list(ctx, sys, store.AffectedCampaigns, before, limit)
+}
+
+func list(ctx context.Context, sys *system.System, set store.CampaignSet, before int64, limit int) ([]Summary, error) {
 	campaigns, err := sys.Store.Campaigns(ctx, set, before, limit)
 	return each.Map(campaigns, func(c store.Campaign) Summary { return summarize(sys, c) }), err
 }

@@ -1,6 +1,7 @@
 package quarantine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -14,8 +15,9 @@ import (
 type Filter struct {
 	Campaign string // an ID, or the start of its hex
 	State    store.State
-	After    int64 // the Seq of the last entry on the page before
-	Limit    int   // 0 means all
+	Search   string // the start of a run ID
+	After    int64  // the Seq of the last entry on the page before
+	Limit    int    // 0 means all
 }
 
 // Entry is one decision in the queue.
@@ -50,7 +52,7 @@ func (f Filter) resolve(ctx context.Context, sys *system.System) (s selection, e
 	if f.Campaign != "" {
 		s.campaign, err = sys.Store.Campaign(ctx, f.Campaign)
 	}
-	s.QueueFilter = store.QueueFilter{CampaignSeq: s.campaign.Seq, State: f.State, After: f.After, Limit: f.Limit}
+	s.QueueFilter = store.QueueFilter{CampaignSeq: s.campaign.Seq, State: f.State, Search: f.Search, After: f.After, Limit: f.Limit}
 	return s, err
 }
 
@@ -75,6 +77,7 @@ func (s selection) pages(ctx context.Context, sys *system.System, visit func(seq
 // total uses the kept counts where there is one.
 func (s selection) total(ctx context.Context, sys *system.System) (total int64, err error) {
 	switch {
+	case s.Search != "":
 	case s.CampaignSeq != 0 && s.State != "":
 		return s.campaign.Counts[s.State], nil
 	case s.CampaignSeq != 0:
@@ -100,6 +103,28 @@ func warnOfScans(ctx context.Context, sys *system.System) ([]string, error) {
 	return []string{"a change is still being judged, so decisions may be missing here; `glassbox work` finishes that"}, nil
 }
 
+// Page returns the selected decisions, at most a store's page of them, without counting the rest.
+func Page(ctx context.Context, sys *system.System, filter Filter) ([]Entry, error) {
+	selected, err := filter.resolve(ctx, sys)
+	if err != nil {
+		return nil, err
+	}
+	selected.Limit = min(cmp.Or(selected.Limit, store.PageSize), store.PageSize)
+	seqs, err := sys.Store.Queue(ctx, selected.QueueFilter)
+	if err != nil {
+		return nil, err
+	}
+	return entriesAt(ctx, sys, seqs)
+}
+
+func entriesAt(ctx context.Context, sys *system.System, seqs []int64) ([]Entry, error) {
+	cases, err := sys.Store.Cases(ctx, seqs)
+	if err != nil {
+		return nil, err
+	}
+	return entriesOf(ctx, sys, cases)
+}
+
 // Queue gives visit each selected decision once, oldest first.
 func Queue(ctx context.Context, sys *system.System, filter Filter, visit func(Entry) error) (listing Listing, err error) {
 	selected, err := filter.resolve(ctx, sys)
@@ -113,11 +138,7 @@ func Queue(ctx context.Context, sys *system.System, filter Filter, visit func(En
 		return listing, err
 	}
 	err = selected.pages(ctx, sys, func(seqs []int64) error {
-		cases, err := sys.Store.Cases(ctx, seqs)
-		if err != nil {
-			return err
-		}
-		entries, err := entriesOf(ctx, sys, cases)
+		entries, err := entriesAt(ctx, sys, seqs)
 		if err != nil {
 			return err
 		}

@@ -73,12 +73,16 @@ func (t *tx) setStanding(receiptSeqs []int64, to Standing, byJob bool) {
 type QueueFilter struct {
 	CampaignSeq int64
 	State       State
-	After       int64 // the last Seq of the page before
+	Search      string // the start of a run ID; matches come in the order of their run IDs
+	After       int64  // the last Seq of the page before
 	Limit       int
 }
 
 // Queue returns the Seq of each receipt on the next page.
 func (s *Store) Queue(ctx context.Context, f QueueFilter) ([]int64, error) {
+	if f.Search != "" {
+		return s.search(ctx, f)
+	}
 	args := []any{f.After, f.Limit}
 	table, conditions := "gb.queue", []string{"receipt_seq > $1"}
 	where := func(column string, value any) {
@@ -100,4 +104,22 @@ func (s *Store) Queue(ctx context.Context, f QueueFilter) ([]int64, error) {
 	}
 	return readAll[int64](ctx, s, `SELECT DISTINCT receipt_seq FROM `+table+` WHERE `+strings.Join(conditions, " AND ")+
 		` ORDER BY receipt_seq LIMIT $2`, args...)
+}
+
+// search walks the index of run IDs, so its cost follows the matches and not the size of the queue.
+func (s *Store) search(ctx context.Context, f QueueFilter) ([]int64, error) {
+	if !Storable(f.Search) {
+		return nil, nil
+	}
+	return read(ctx, s, func(t *tx) []int64 {
+		last, found := one[Ref](t, `SELECT `+refColumns+` FROM gb.receipts r WHERE r.seq = $1`, f.After)
+		if !found || last.RunID < f.Search {
+			last = Ref{RunID: f.Search, Generation: -1}
+		}
+		return all[int64](t, `SELECT r.seq FROM gb.receipts r WHERE (r.run_id, r.generation) > ($1, $2) AND r.run_id < $3
+			AND (SELECT 1 FROM gb.queue q WHERE q.receipt_seq = r.seq AND ($4 OR q.campaign_seq + 0 = $5) AND ($6 = '' OR q.state = $6)
+				AND (NOT $7 OR q.state <> 'SUPERSEDED' AND q.state <> 'WRITTEN_OFF') LIMIT 1) IS NOT NULL
+			ORDER BY r.run_id, r.generation LIMIT $8`, last.RunID, last.Generation, f.Search+"\U0010FFFF",
+			f.CampaignSeq == 0, f.CampaignSeq, f.State, f.CampaignSeq == 0 && f.State == "", f.Limit)
+	})
 }

@@ -1,0 +1,104 @@
+package console
+
+import (
+	"errors"
+	"io"
+	"net/http"
+
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/diff"
+	"github.com/glassbox/glassbox/internal/fault"
+	"github.com/glassbox/glassbox/internal/quarantine"
+	"github.com/glassbox/glassbox/internal/recovery"
+	"github.com/glassbox/glassbox/internal/textfile"
+)
+
+func (v *visit) incidents() error {
+	campaigns, err := quarantine.Incidents(v.ctx, v.sys, v.number("before"), rowsAPage+1)
+	if err != nil {
+		return err
+	}
+	var before int64
+	if len(campaigns) > rowsAPage {
+		campaigns, before = campaigns[:rowsAPage], campaigns[rowsAPage-1].Seq
+	}
+	return v.show("incidents", "incidents", "Incidents", struct {
+		Campaigns []quarantine.Summary
+		Before    int64
+	}{campaigns, before})
+}
+
+type incidentPage struct {
+	quarantine.Detail
+	filters
+	listing
+	Link     string // to the changed entity in DataHub
+	Policies []*diff.Policy
+
+	// What was wrong with an upload.
+	Authority string
+	Trouble   *trouble
+	BadLines  []textfile.LineError
+}
+
+func (v *visit) incident() error { return v.showIncident(http.StatusOK, incidentPage{}) }
+
+func (v *visit) showIncident(status int, page incidentPage) (err error) {
+	if page.Detail, err = quarantine.Show(v.ctx, v.sys, v.r.PathValue("id")); err != nil {
+		return err
+	}
+	if page.Policies, err = v.sys.Home.SemanticPolicies(); err != nil {
+		return err
+	}
+	page.filters, page.Link = v.filters(), v.sys.Catalog.Link(page.Change.EntityURN)
+	filter := quarantine.Filter{Campaign: page.CampaignID, State: page.State, Search: page.Search, After: v.number("after"), Limit: rowsAPage}
+	if page.listing, err = v.list(filter); err != nil {
+		return err
+	}
+	return v.showStatus(status, "incident", "incidents", headline(page.Change), page)
+}
+
+func (v *visit) correctionsTemplate() error {
+	campaign, err := v.sys.Store.Campaign(v.ctx, v.r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	return v.download("corrections-"+canon.Short(campaign.ID)+".csv", func(w io.Writer) error {
+		_, err := quarantine.WriteTemplate(v.ctx, v.sys, quarantine.Filter{Campaign: campaign.ID}, w)
+		return err
+	})
+}
+
+func (v *visit) prepareOptions() recovery.PrepareOptions {
+	return recovery.PrepareOptions{Authority: v.r.PostForm.Get("authority"), PolicyID: v.r.PostForm.Get("policy")}
+}
+
+func (v *visit) prepare() error {
+	if v.upload == nil {
+		return fault.BadInputf("the form has no file")
+	}
+	return v.showPrepared(recovery.Prepare(v.ctx, v.sys, v.upload, v.prepareOptions()))
+}
+
+// showPrepared goes on to the new batch, or back to the incident with what was wrong.
+func (v *visit) showPrepared(prepared recovery.Prepared, err error) error {
+	if err == nil {
+		return v.redirect("/batches/" + canon.HexOf(prepared.BatchID))
+	}
+	if fault.FamilyOf(err) != fault.BadInput {
+		return err
+	}
+	page := incidentPage{Authority: v.r.PostForm.Get("authority"), Trouble: troubleOf(err)}
+	if bad, ok := errors.AsType[*recovery.BadLines](err); ok {
+		page.BadLines, page.Trouble.Next = bad.Errors, "fix or remove those lines and upload the file again"
+	}
+	return v.showIncident(http.StatusBadRequest, page)
+}
+
+func (v *visit) endChange() error {
+	ended, err := quarantine.End(v.ctx, v.sys, v.r.PathValue("id"), "")
+	if err != nil {
+		return err
+	}
+	return v.redirect("/incidents/" + canon.HexOf(ended.CampaignID))
+}

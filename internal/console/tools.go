@@ -1,0 +1,40 @@
+package console
+
+import (
+	"github.com/glassbox/glassbox/internal/diff"
+	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/trust"
+)
+
+type rolePolicy struct {
+	Role   trust.Role
+	Signs  string
+	Policy *trust.Policy
+}
+
+type toolsPage struct {
+	Tools    []store.Tool
+	Roles    []rolePolicy
+	Policies []*diff.Policy
+}
+
+func (v *visit) tools() (err error) {
+	var page toolsPage
+	if page.Tools, err = v.sys.Store.Tools(v.ctx); err != nil {
+		return err
+	}
+	if page.Policies, err = v.sys.Home.SemanticPolicies(); err != nil {
+		return err
+	}
+	policies, err := v.sys.Trust(v.ctx)
+	if err != nil {
+		return err
+	}
+	page.Roles = []rolePolicy{
+		{trust.Recorder, "receipts", policies.Recorder},
+		{trust.Preparer, "bundles", policies.Preparer},
+		{trust.Approver, "approvals, revocations and write-offs", policies.Approver},
+		{trust.Worker, "attestations, replays, supersessions and closures", policies.Worker},
+	}
+	return v.show("tools", "tools", "Tools and trust", page)
+}

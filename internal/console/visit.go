@@ -1,0 +1,97 @@
+package console
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+
+	"github.com/glassbox/glassbox/internal/access"
+	"github.com/glassbox/glassbox/internal/fault"
+)
+
+// visit is one request.
+type visit struct {
+	*console
+	w   http.ResponseWriter
+	r   *http.Request
+	ctx context.Context
+
+	caller access.Caller
+	csrf   string
+	upload io.Reader // the file of a multipart form, whose other fields are in r.PostForm
+}
+
+// view is what every template gets.
+type view struct {
+	Title    string
+	Section  string // which link of the navigation is the current one
+	Caller   access.Caller
+	Operator bool
+	CSRF     string
+	Page     any
+}
+
+// show renders a page. Nothing is sent unless all of it renders.
+func (v *visit) show(template, section, title string, page any) error {
+	return v.showStatus(http.StatusOK, template, section, title, page)
+}
+
+func (v *visit) showStatus(status int, template, section, title string, page any) error {
+	var html bytes.Buffer
+	data := view{Title: title, Section: section, Caller: v.caller, Operator: v.caller.Can(access.Operator), CSRF: v.csrf, Page: page}
+	if err := pages()[template].ExecuteTemplate(&html, "layout", data); err != nil {
+		return err
+	}
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	v.w.WriteHeader(status)
+	_, _ = html.WriteTo(v.w) // a visitor who has left needs no answer
+	return nil
+}
+
+func (v *visit) redirect(path string) error {
+	http.Redirect(v.w, v.r, path, http.StatusSeeOther)
+	return nil
+}
+
+// download streams a CSV file. If writing fails the connection is cut, so that half a file cannot pass for a whole one.
+func (v *visit) download(name string, write func(io.Writer) error) error {
+	v.w.Header().Set("Content-Type", "text/csv; charset=utf-8")
+	v.w.Header().Set("Content-Disposition", `attachment; filename="`+name+`"`)
+	if err := write(v.w); err != nil {
+		v.Log.Warn("a download broke off", "cause", err.Error())
+		panic(http.ErrAbortHandler)
+	}
+	return nil
+}
+
+// number reads a cursor from the query; anything else is the first page.
+func (v *visit) number(name string) int64 {
+	n, _ := strconv.ParseInt(v.r.URL.Query().Get(name), 10, 64)
+	return max(n, 0)
+}
+
+var errForbidden = errors.New("forbidden")
+
+type trouble struct{ Message, Next string }
+
+func troubleOf(err error) *trouble { return &trouble{err.Error(), fault.NextStep(err)} }
+
+func (v *visit) showError(err error) {
+	status, shown := fault.HTTPStatus(err), troubleOf(err)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		status = http.StatusRequestEntityTooLarge
+	}
+	switch {
+	case errors.Is(err, errForbidden):
+		status = http.StatusForbidden
+	case status == http.StatusInternalServerError && v.ctx.Err() == nil:
+		v.Log.Error("a page failed", "route", v.r.Pattern, "cause", err.Error())
+		shown = &trouble{"something went wrong on the server", "the server's log has the cause"}
+	}
+	if err := v.showStatus(status, "error", "", http.StatusText(status), shown); err != nil {
+		http.Error(v.w, http.StatusText(status), status)
+	}
+}
