@@ -45,6 +45,7 @@ type Options struct {
 	Home      string // absent, empty or an earlier demo's; "" for a new temporary folder
 	Decisions int
 	Sandbox   string                             // "" means wasm
+	Backlog   bool                               // also leave open incidents, with work in every state
 	Progress  func(step string, done, total int) // optional
 }
 
@@ -89,6 +90,7 @@ var steps = []struct {
 	{"Approving", (*run).approve},
 	{"Replaying", (*run).work},
 	{"Reading results", (*run).readResults},
+	{"Filling the queue", (*run).addBacklog},
 }
 
 // Run tells the story in a home of its own. It refuses a folder that holds anything but an earlier demo.
@@ -101,7 +103,11 @@ func Run(ctx context.Context, options Options) (_ Report, err error) {
 	if r.source, err = toolSource(ctx, options.Sandbox); err != nil { // before any home is made or emptied
 		return Report{}, err
 	}
-	if r.sys, err = freshHome(ctx, options.Home, options.Decisions); err != nil {
+	recorded := options.Decisions
+	if options.Backlog {
+		recorded += backlogDecisions()
+	}
+	if r.sys, err = freshHome(ctx, options.Home, recorded); err != nil {
 		return Report{}, err
 	}
 	defer func() { err = errors.Join(err, r.sys.Close()) }()
@@ -147,13 +153,18 @@ func (r *run) withFile(name string, write func(io.Writer, int), read func(io.Rea
 }
 
 func (r *run) record(ctx context.Context) error {
-	return r.withFile(DecisionsFile, writeDecisions, func(file io.Reader) error {
-		summary, err := record.Decisions(ctx, r.sys, file, record.Options{Progress: r.progress})
-		if r.report.Recorded = summary.Recorded; err == nil && summary.Refused > 0 {
-			err = fault.Refusedf("line %d was refused: %s", summary.Errors[0].Line, summary.Errors[0].Message)
-		}
+	return r.withFile(DecisionsFile, writeDecisions, func(file io.Reader) (err error) {
+		r.report.Recorded, err = r.recordFrom(ctx, file, r.progress)
 		return err
 	})
+}
+
+func (r *run) recordFrom(ctx context.Context, file io.Reader, progress system.Progress) (recorded int, err error) {
+	summary, err := record.Decisions(ctx, r.sys, file, record.Options{Progress: progress})
+	if err == nil && summary.Refused > 0 {
+		err = fault.Refusedf("line %d was refused: %s", summary.Errors[0].Line, summary.Errors[0].Message)
+	}
+	return summary.Recorded, err
 }
 
 func (r *run) reportChanges(ctx context.Context) (err error) {
@@ -175,16 +186,21 @@ func (r *run) prepare(ctx context.Context) error {
 	})
 }
 
-func (r *run) approve(ctx context.Context) error {
+func (r *run) approve(ctx context.Context) (err error) {
+	r.report.Approval, err = r.approveBatch(ctx, r.report.Batch.BatchID, r.progress)
+	return err
+}
+
+func (r *run) approveBatch(ctx context.Context, batchID string, progress system.Progress) (recovery.Approval, error) {
 	key, err := r.sys.Home.Key(trust.Approver)
 	if err != nil {
-		return err
+		return recovery.Approval{}, err
 	}
-	r.report.Approval, err = recovery.Approve(ctx, r.sys, r.report.Batch.BatchID, key, Reason, approval.MaxLifetime, r.progress)
-	if a := r.report.Approval; err == nil && a.State != recovery.Approved {
-		return fault.Refusedf("this home now needs %d approvers, and the demo is one", a.Required).Next(otherHome)
+	a, err := recovery.Approve(ctx, r.sys, batchID, key, Reason, approval.MaxLifetime, progress)
+	if err == nil && a.State != recovery.Approved {
+		err = fault.Refusedf("this home now needs %d approvers, and the demo is one", a.Required).Next(otherHome)
 	}
-	return err
+	return a, err
 }
 
 func (r *run) work(ctx context.Context) (err error) {

@@ -90,3 +90,12 @@ func countOriginals(ctx context.Context, h *home.Home) (int64, error) {
 	}
 	return originals, errors.Join(err, sys.Close())
 }
+
+// Open opens a demo's home on its own SQLite files and the embedded catalog, whatever the environment names.
+func Open(ctx context.Context, dir string) (*system.System, error) {
+	h, err := home.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	return system.Open(ctx, h, system.Settings{})
+}

@@ -82,9 +82,13 @@ func (p parcel) quote(grams int64) (shipping.Billed, shipping.Quote) {
 
 func writeDecisions(w io.Writer, n int) {
 	for p := range parcels(n) {
-		billed, quote := p.quote(p.reading())
-		fmt.Fprintf(w, decisionLine, p.runID, canon.At(p.at), p.reading(), p.litres, p.zone, billed.Kilos, quote.Service, quote.Cents)
+		p.writeDecision(w, decisionLine)
 	}
+}
+
+func (p parcel) writeDecision(w io.Writer, line string) {
+	billed, quote := p.quote(p.reading())
+	fmt.Fprintf(w, line, p.runID, canon.At(p.at), p.reading(), p.litres, p.zone, billed.Kilos, quote.Service, quote.Cents)
 }
 
 func writeCorrections(w io.Writer, n int) {
