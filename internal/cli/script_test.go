@@ -12,6 +12,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/catalog/datahub/datahubtest"
 	"github.com/glassbox/glassbox/internal/database/postgrestest"
 	"github.com/glassbox/glassbox/internal/fixture"
 	"github.com/glassbox/glassbox/internal/receipt"
@@ -41,10 +42,21 @@ func TestTranscripts(t *testing.T) {
 			"postgres": func(ts *testscript.TestScript, _ bool, _ []string) {
 				ts.Setenv(system.StateVariable, postgrestest.NewCluster(t, "fsync=off").DSN())
 			},
+			"datahub":  func(ts *testscript.TestScript, _ bool, _ []string) { scriptDataHub(t, ts) },
 			"edit":     scriptEdit,
 			"fixtures": func(ts *testscript.TestScript, _ bool, _ []string) { scriptFixtures(t, ts) },
 		},
 	})
+}
+
+// datahub: start the stand-in, with one change in its log: bank.loans is soft-deleted.
+func scriptDataHub(t *testing.T, ts *testscript.TestScript) {
+	const loans = "urn:li:dataset:(urn:li:dataPlatform:postgres,bank.loans,PROD)"
+	server := datahubtest.New(t)
+	server.Propose(loans, "status", map[string]bool{"removed": false})
+	server.Propose(loans, "status", map[string]bool{"removed": true})
+	ts.Setenv("DATAHUB_GMS_URL", server.URL)
+	ts.Setenv("DATAHUB_GMS_TOKEN", server.Token)
 }
 
 // exits CODE PROGRAM ARG...: run a program, and demand that exact exit code.

@@ -80,6 +80,9 @@ func at(value any, path string) (found []any) {
 			found = append(found, at(element, path)...)
 		}
 	case object:
+		if path == "" {
+			return []any{v}
+		}
 		name, rest, _ := strings.Cut(path, ".")
 		found = at(v[name], rest)
 	default:
