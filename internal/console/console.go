@@ -27,7 +27,8 @@ type Options struct {
 
 type console struct {
 	Options
-	sys *system.System
+	sys       *system.System
+	summaries batchCache
 }
 
 // route is a page or a form, with the least role that may use it. A POST is also checked for its CSRF token.
@@ -44,6 +45,14 @@ var routes = []route{
 	{"GET /incidents/{id}/corrections.csv", access.Reader, (*visit).correctionsTemplate},
 	{"POST /incidents/{id}/corrections", access.Operator, (*visit).prepare},
 	{"POST /incidents/{id}/end", access.Operator, (*visit).endChange},
+	{"GET /batches", access.Reader, (*visit).batches},
+	{"GET /batches/{id}", access.Reader, (*visit).batch},
+	{"GET /batches/{id}/results.csv", access.Reader, (*visit).batchResults},
+	{"POST /batches/{id}/approve/proposal", access.Operator, (*visit).proposeApproval},
+	{"POST /batches/{id}/approve", access.Operator, (*visit).approve},
+	{"POST /batches/{id}/revoke/proposal", access.Operator, (*visit).proposeRevocations},
+	{"POST /batches/{id}/revoke", access.Operator, (*visit).revoke},
+	{"GET /decisions/{ref...}", access.Reader, (*visit).decision},
 	{"GET /tools", access.Reader, (*visit).tools},
 	{"POST /sign-out", access.Reader, (*visit).signOut},
 	{"GET /", access.Reader, func(*visit) error { return fault.NotFoundf("there is no such page") }},

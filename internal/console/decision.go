@@ -1,0 +1,85 @@
+package console
+
+import (
+	"github.com/glassbox/glassbox/internal/attest"
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/diff"
+	"github.com/glassbox/glassbox/internal/impact"
+	"github.com/glassbox/glassbox/internal/recovery"
+	"github.com/glassbox/glassbox/internal/store"
+)
+
+const changesShown, attestationsShown = 100, 20
+
+type decisionPage struct {
+	*recovery.History
+	Picture      picture
+	AskedValues  bool
+	Changes      []outputChange
+	Attestations []*attest.Verified
+}
+
+// outputChange is one difference, with its values if they were asked for.
+type outputChange struct {
+	diff.Change
+	Before, After canon.Value
+}
+
+// controlGroup is the controls that are known in the same way.
+type controlGroup struct {
+	Basis    string
+	Controls []attest.Control // named in plain words
+}
+
+func (v *visit) decision() error {
+	ref, err := v.sys.Store.Resolve(v.ctx, v.r.PathValue("ref"))
+	if err != nil {
+		return err
+	}
+	var page decisionPage
+	if page.AskedValues, err = v.wantsValues(ref.ID); err != nil {
+		return err
+	}
+	if page.History, err = recovery.Story(v.ctx, v.sys, ref.ID, page.AskedValues); err != nil {
+		return err
+	}
+	page.Picture = drawFlow(page.Flow)
+	if replay := page.Replay; replay != nil {
+		page.Attestations = replay.Attestations[:min(len(replay.Attestations), attestationsShown)]
+		changes := replay.Execution.Diff.Changes
+		for _, change := range changes[:min(len(changes), changesShown)] {
+			page.Changes = append(page.Changes, changeWithValues(change, page.Values))
+		}
+	}
+	return v.show("decision", "", "Decision "+page.RunID, page)
+}
+
+func changeWithValues(change diff.Change, values *recovery.StoryValues) outputChange {
+	switch {
+	case values == nil:
+		return outputChange{Change: change}
+	case change.Path == "/": // a diff's name for the root
+		return outputChange{change, values.Before, values.After}
+	}
+	return outputChange{change, values.Before.At(change.Path), values.After.At(change.Path)}
+}
+
+func (decisionPage) FindingWords(state impact.State) string { return plainly(findingWords, state) }
+func (decisionPage) EventWords(what store.Stage) string     { return plainly(jobStageWords, what) }
+func (decisionPage) EventTone(what store.Stage) string      { return jobStageTones[what] }
+
+func (decisionPage) ControlGroups(controls []attest.Control) (groups []controlGroup) {
+	for _, basis := range []attest.Basis{attest.Observed, attest.Reported, attest.Structural} {
+		group := controlGroup{Basis: basisWords[basis]}
+		for _, control := range controls {
+			if control.Basis == basis {
+				control.Name = plainly(controlWords, control.Name)
+				group.Controls = append(group.Controls, control)
+			}
+		}
+		if len(group.Controls) > 0 {
+			groups = append(groups, group)
+		}
+	}
+	return groups
+}
