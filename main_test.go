@@ -1,0 +1,60 @@
+package glassbox
+
+import (
+	"context"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/glassbox/glassbox/internal/access"
+	"github.com/glassbox/glassbox/internal/home"
+	"github.com/glassbox/glassbox/internal/impact"
+	"github.com/glassbox/glassbox/internal/looptest"
+	"github.com/glassbox/glassbox/internal/quarantine"
+	"github.com/glassbox/glassbox/internal/record"
+	"github.com/glassbox/glassbox/internal/sandbox/sandboxtest"
+	"github.com/glassbox/glassbox/internal/sandbox/toolbox"
+	"github.com/glassbox/glassbox/internal/server"
+	"github.com/glassbox/glassbox/internal/system"
+)
+
+// TestMain starts a real server, and names it in the environment for the examples and the manual's snippets.
+func TestMain(m *testing.M) {
+	ctx, dir := context.Background(), looptest.Must(os.MkdirTemp("", "glassbox-client-"))
+	defer func() { _ = os.RemoveAll(dir) }()
+	sys := looptest.Must(system.Init(ctx, looptest.Must(home.Init(dir)), system.Settings{}))
+	defer sys.Close()
+	looptest.Must(record.AddTool(ctx, sys, "shop.postage", "1.0.0", toolbox.Source{Module: sandboxtest.Tiny{}.Assemble()}))
+	token, _, err := access.Create(ctx, sys, "", access.Recorder)
+	looptest.Must(token, err)
+	running := httptest.NewServer(server.Handler(sys, server.Options{}))
+	defer running.Close()
+	for name, value := range map[string]string{"GLASSBOX_URL": running.URL, "GLASSBOX_TOKEN": token, "GLASSBOX_HOME": dir} {
+		looptest.Must(name, os.Setenv(name, value))
+	}
+
+	looptest.Must(realClient().Record(ctx, order("order-1", "shop.faulty", 2100)))
+	looptest.Must(realClient().Record(ctx, order("order-2", "shop.parcels", 2100)))
+	looptest.Must(quarantine.Report(ctx, sys, impact.Change{EntityURN: table("shop.faulty"), Kind: impact.DataCorrected}, nil))
+	stored := looptest.Must(sys.Store.Receipt(ctx, "order-1"))
+	looptest.Must(dir, os.WriteFile(filepath.Join(dir, "order-1.json"), stored.Document.Bytes(), 0o600))
+	m.Run()
+}
+
+func realClient() *Client {
+	return looptest.Must(NewClient(Config{URL: os.Getenv("GLASSBOX_URL"), Token: os.Getenv("GLASSBOX_TOKEN")}))
+}
+
+func table(name string) string {
+	return "urn:li:dataset:(urn:li:dataPlatform:postgres," + name + ",PROD)"
+}
+
+// order chains two actions, so that the server checks bindings to evidence and to part of an output.
+func order(runID, from string, grams int64) *Decision {
+	d := &Decision{RunID: runID, Agent: "shop", AgentVersion: "1", FieldsComplete: true, At: time.Now().Add(-time.Hour)}
+	weighed := d.Call("weigh", "shop.postage", ReadOnly, []any{d.Read("grams", table(from), "grams", grams)}, map[string]int{"kilos": 3})
+	d.Output("postage", d.Call("price", "shop.postage", ReadOnly, weighed.At("/kilos"), map[string]int{"cents": 600}).At("/cents"))
+	return d
+}
