@@ -31,6 +31,7 @@ type batchCharts struct {
 	Stages, Outcomes, Paths []chartBar
 	MorePaths               int
 	Replayed, Changed       int64
+	Done                    bool // every decision is superseded
 }
 
 func chartTally(tally *recovery.Tally, size int64) (c batchCharts) {
@@ -39,6 +40,7 @@ func chartTally(tally *recovery.Tally, size int64) (c batchCharts) {
 			c.Stages = append(c.Stages, chartBar{plainly(jobStageWords, stage), jobStageTones[stage], n, size})
 		}
 	}
+	c.Done = size > 0 && tally.Stages[store.Verified]+tally.Stages[store.IncidentClosed] == size
 	same := tally.Verdicts[diff.Equivalent]
 	c.Changed = tally.Verdicts[diff.Changed]
 	c.Replayed = c.Changed + same

@@ -59,6 +59,8 @@ func openBrowser(t *testing.T, site string) *browser {
 		}
 	}()
 	b.do(chromedp.EmulateViewport(1280, 800))
+	_, err = chromedp.Call(b.ctx, emulation.SetScrollbarsHidden, emulation.SetScrollbarsHiddenParams{Hidden: true})
+	b.ok(err)
 	_, err = chromedp.CallBrowser(b.ctx, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: b.downloads})
 	b.ok(err)
 	return b

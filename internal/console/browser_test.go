@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/chromedp/chromedp"
+
 	"github.com/glassbox/glassbox/internal/access"
 	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/console"
@@ -21,7 +23,6 @@ import (
 	"github.com/glassbox/glassbox/internal/record"
 	"github.com/glassbox/glassbox/internal/signing"
 	"github.com/glassbox/glassbox/internal/store"
-	"github.com/glassbox/glassbox/internal/system"
 	"github.com/glassbox/glassbox/internal/trust"
 )
 
@@ -37,7 +38,7 @@ type journey struct {
 }
 
 func TestRecoveryInABrowser(t *testing.T) {
-	j := &journey{l: looptest.NewAt(t, system.Settings{})}
+	j := &journey{l: looptest.New(t)}
 	j.second = j.l.TrustNewKey(trust.Approver)
 	server := httptest.NewServer(j.watch(t, console.New(j.l.Sys, console.Options{})))
 	t.Cleanup(server.Close)
@@ -160,6 +161,10 @@ func (j *journey) refuseToSign() {
 	j.sign("#approve", j.l.Sys.Home.KeyPath(trust.Worker))
 	j.sees("is not a trusted approver's")
 	j.look("batch-wrong-key")
+	j.do(chromedp.Evaluate[chromedp.Void](`Object.defineProperty(crypto, "subtle", {value: undefined}) && 0`)) // as on plain HTTP
+	j.sign("#approve", j.l.Sys.Home.KeyPath(trust.Approver))
+	j.sees("only on HTTPS or localhost")
+	j.do(chromedp.Reload())
 	j.mislead.Store(true)
 	j.sign("#approve", j.l.Sys.Home.KeyPath(trust.Approver))
 	j.sees("is not what this page shows")
@@ -189,7 +194,7 @@ func (j *journey) followTheWork(batch store.Batch) {
 	j.l.Work()
 	j.sees("4 of 6 outcomes changed", "/limit", "Incident closed") // with no reload
 	j.l.Expect(batch, store.IncidentClosed, "")
-	j.visit("/batches/" + canon.HexOf(batch.ID))
+	looptest.Equal(j, "a form is left", strings.Contains(j.text(), "Sign and"), false)
 	j.look("batch-done")
 	export := j.download("#export", "results-*.csv")
 	looptest.Equal(j, "changed rows", strings.Count(export, ",CHANGED,"), 4)

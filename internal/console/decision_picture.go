@@ -43,6 +43,9 @@ func (b pictureBox) Note() string {
 	if b.Undeclared {
 		return "inputs not declared"
 	}
+	if b.Entity != "" {
+		return clip(entityName(b.Entity), boxLetters)
+	}
 	return clip(b.Detail, boxLetters)
 }
 

@@ -19,7 +19,8 @@ type Flow struct {
 // Part is a piece of evidence, an action, or the output.
 type Part struct {
 	ID     string
-	Detail string // the field, or the tool
+	Entity string // of evidence
+	Detail string // its field, or an action's tool
 	// Affected says that a finding names it, or that it is bound to a part that is affected.
 	Affected bool
 	// Undeclared says that the receipt does not tell where its input came from.
@@ -36,7 +37,7 @@ func flowOf(r *receipt.Receipt, findings []quarantine.Finding) (flow Flow) {
 		}
 	}
 	for _, e := range r.Evidence {
-		part := Part{ID: e.ID, Detail: orEmpty(e.DataHubURN), Affected: evidence[e.ID]}
+		part := Part{ID: e.ID, Entity: orEmpty(e.DataHubURN), Affected: evidence[e.ID]}
 		if e.SchemaFieldURN != nil {
 			part.Detail = receipt.FieldPath(*e.SchemaFieldURN)
 		}

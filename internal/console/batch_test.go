@@ -1,0 +1,34 @@
+package console_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/glassbox/glassbox/internal/access"
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/looptest"
+)
+
+//nolint:bodyclose // want closes each
+func TestAReadersBatchAndDecision(t *testing.T) {
+	l := looptest.New(t)
+	runs := l.Record(27)
+	l.Change(looptest.Income)
+	batch, _ := l.PrepareSome(looptest.Readings(looptest.Income, 987654, runs[1:]...) + looptest.Readings(looptest.Note, "other", runs[0]))
+	reader, here := visitAs(l, access.Reader), "/batches/"+canon.HexOf(batch.ID)
+
+	page := reader.page(here, "1 to 25 of 26")
+	for text, shown := range map[string]bool{"Left out, and still quarantined": true, "data-sign": false, "987654": false} {
+		looptest.Equal(t, text, strings.Contains(page, text), shown)
+	}
+	reader.page(here+"?from=25", "26 to 26 of 26")
+	for _, path := range []string{here, here + "/results.csv", "/decisions/run-2"} {
+		reader.want(http.StatusForbidden, "role operator")(reader.Get(reader.base + path + "?values=1"))
+	}
+	reader.want(http.StatusForbidden, "role operator")(reader.PostForm(reader.base+here+"/approve", nil))
+	reader.want(http.StatusNotFound, "no-such-run")(reader.Get(reader.base + "/decisions/no-such-run"))
+
+	empty, _ := l.PrepareSome(looptest.Readings(looptest.Note, "another", runs[0]))
+	reader.page("/batches/"+canon.HexOf(empty.ID), "nothing to approve")
+}
