@@ -6,12 +6,15 @@ import (
 	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/demo"
 	"github.com/glassbox/glassbox/internal/diff"
+	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/impact"
 	"github.com/glassbox/glassbox/internal/sandbox/toolbox"
+	"github.com/glassbox/glassbox/internal/server"
 )
 
 func (a *app) demoCommand() *cobra.Command {
 	options := demo.Options{Progress: func(step string, done, total int) { a.progress(step)(done, total) }}
+	var listen string
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Run the whole loop on a made-up story",
@@ -19,14 +22,22 @@ func (a *app) demoCommand() *cobra.Command {
 the true weights and close the incident. Only the story is made up.
 
 The demo makes its home in a new temporary folder and leaves it for you to explore.
-It ignores ` + homeVariable + `. With --home it takes a folder that is absent or empty,
-or starts an earlier demo's home afresh. It refuses any other.
+It ignores ` + homeVariable + `, and never uses your PostgreSQL or DataHub. With --home it
+takes a folder that is absent or empty, or starts an earlier demo's home afresh. It
+refuses any other.
+
+With --serve it adds four open incidents and serves the console until it is stopped.
+It prints a sign-in link, and what to click to finish their recoveries.
 
 With --json it prints what "glassbox status --json" prints.`,
 		Example: `  glassbox demo
+  glassbox demo --serve
   glassbox demo --decisions 5000 --home demo-home
   glassbox demo --sandbox runc`,
 		RunE: func(command *cobra.Command, _ []string) error {
+			if command.Flags().Changed("listen") && !options.Backlog {
+				return fault.BadInputf("--listen needs --serve").Next("add --serve")
+			}
 			options.Home = a.homeFlag
 			report, err := demo.Run(command.Context(), options)
 			if err != nil {
@@ -37,10 +48,15 @@ With --json it prints what "glassbox status --json" prints.`,
 					a.notef("The demo's home is %s", report.Home)
 				}
 			}
+			if options.Backlog {
+				return a.serveDemo(command.Context(), report, listen)
+			}
 			return a.print(report.FinalStatus, func(p *page) { printDemo(p, report) })
 		},
 	}
 	command.Flags().IntVar(&options.Decisions, "decisions", demo.DefaultDecisions, "the `number` of decisions in the story")
+	command.Flags().BoolVar(&options.Backlog, "serve", false, "add open incidents, and serve the console")
+	command.Flags().StringVar(&listen, "listen", server.DefaultListen, "with --serve, the `address` to listen on")
 	choiceFlag(command, &options.Sandbox, "sandbox", toolbox.Sandboxes, "where the tools run (default wasm)")
 	return command
 }
