@@ -36,7 +36,7 @@ func visitAs(l *looptest.Loop, role access.Role) *visitor {
 	token, caller, err := access.Create(l.Ctx, l.Sys, "tester", role)
 	l.OK(err)
 	v.caller = caller
-	v.want(http.StatusOK, "Recovery queue")(v.PostForm(v.base+"/sign-in", url.Values{"token": {token}, "next": {"//elsewhere.invalid/"}}))
+	v.want(http.StatusOK, "Recovery queue")(v.PostForm(v.base+"/sign-in", url.Values{"token": {token}, "next": {"//elsewhere.invalid/"}})) //nolint:bodyclose // want closes it
 	return v
 }
 

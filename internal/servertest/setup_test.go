@@ -22,8 +22,8 @@ func loopAt(t testing.TB, dsn string) *looptest.Loop {
 
 func corrected(runs ...string) string { return looptest.Readings(looptest.Income, 5000, runs...) }
 
-func count(l *looptest.Loop, from string, args ...any) int64 {
-	return looptest.Query[int64](l.State, "SELECT COUNT(*) FROM "+from, args...)[0]
+func count(l *looptest.Loop, from string) int64 {
+	return looptest.Query[int64](l.State, "SELECT COUNT(*) FROM "+from)[0]
 }
 
 // hasty is a worker whose lost claims come free soon.

@@ -87,7 +87,7 @@ func (c *Client) Do(ctx context.Context, method, path string, query url.Values, 
 	}
 	repeated := false
 	for attempt := 1; ; attempt++ {
-		response, answer, err := c.send(ctx, method, path, query, payload)
+		response, answer, err := c.send(ctx, method, path, query, payload) //nolint:bodyclose // send has read and closed it
 		if err != nil {
 			return err
 		}
