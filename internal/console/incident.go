@@ -47,7 +47,7 @@ func (v *visit) showIncident(status int, page incidentPage) (err error) {
 	if page.Detail, err = quarantine.Show(v.ctx, v.sys, v.r.PathValue("id")); err != nil {
 		return err
 	}
-	if page.Policies, err = v.sys.Home.SemanticPolicies(); err != nil {
+	if page.Policies, err = v.looserPolicies(); err != nil {
 		return err
 	}
 	page.filters, page.Link = v.filters(), v.sys.Catalog.Link(page.Change.EntityURN)

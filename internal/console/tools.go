@@ -1,6 +1,8 @@
 package console
 
 import (
+	"slices"
+
 	"github.com/glassbox/glassbox/internal/diff"
 	"github.com/glassbox/glassbox/internal/store"
 	"github.com/glassbox/glassbox/internal/trust"
@@ -18,12 +20,18 @@ type toolsPage struct {
 	Policies []*diff.Policy
 }
 
+// looserPolicies returns the trusted semantic policies other than exact equality, which needs no trust.
+func (v *visit) looserPolicies() ([]*diff.Policy, error) {
+	policies, err := v.sys.Home.SemanticPolicies()
+	return slices.DeleteFunc(policies, func(p *diff.Policy) bool { return p.ID == diff.Exact.ID }), err
+}
+
 func (v *visit) tools() (err error) {
 	var page toolsPage
 	if page.Tools, err = v.sys.Store.Tools(v.ctx); err != nil {
 		return err
 	}
-	if page.Policies, err = v.sys.Home.SemanticPolicies(); err != nil {
+	if page.Policies, err = v.looserPolicies(); err != nil {
 		return err
 	}
 	policies, err := v.sys.Trust(v.ctx)
