@@ -61,7 +61,8 @@ type Refusal struct {
 // Total returns how many items were read.
 func (s *Summary) Total() int { return s.Recorded + s.Reused + s.Refused }
 
-func (s *Summary) add(outcome Outcome) {
+// Add counts one outcome.
+func (s *Summary) Add(outcome Outcome) {
 	switch outcome.Status {
 	case Recorded:
 		s.Recorded++

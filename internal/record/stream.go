@@ -92,7 +92,7 @@ func stream(ctx context.Context, inputs []Input, noun string, opts Options, prep
 			return summary, err
 		}
 		for _, it := range next.page {
-			if summary.add(it.Outcome); opts.OnOutcome != nil {
+			if summary.Add(it.Outcome); opts.OnOutcome != nil {
 				opts.OnOutcome(it.Outcome)
 			}
 		}

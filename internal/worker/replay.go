@@ -63,6 +63,9 @@ func (r *round) invoke(ctx context.Context, x *run, action receipt.Action, input
 	image, _ := x.Leaf().Image(action.ToolID)
 	started := x.clock()
 	result, err := r.sys.Tools.Invoke(ctx, image, input)
+	if r.OnSandbox != nil {
+		r.OnSandbox(x.clock().Sub(started))
+	}
 	if err != nil {
 		return canon.Value{}, explainSandbox(ctx, action, err)
 	}

@@ -28,6 +28,7 @@ type Options struct {
 	Name      string        // shown on leases; by default the host and process
 	Log       *slog.Logger
 	Progress  func(Summary)
+	OnSandbox func(took time.Duration) // called as each sandbox ends, from any goroutine
 }
 
 // DefaultPatience outlasts a restart of the catalog or the database.

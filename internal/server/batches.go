@@ -1,0 +1,97 @@
+package server
+
+import (
+	"errors"
+
+	"github.com/glassbox/glassbox/internal/access"
+	"github.com/glassbox/glassbox/internal/recovery"
+	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/textfile"
+)
+
+type badLines = recovery.BadLines
+
+func (s *server) prepare(c *call) (recovery.Prepared, error) {
+	prepared, err := recovery.Prepare(c.Context(), s.sys, c.body, recovery.PrepareOptions{Authority: c.query.Get("authority"), PolicyID: c.query.Get("policy")})
+	if c.body.err != nil {
+		return prepared, c.body.err
+	}
+	if bad, ok := errors.AsType[*badLines](err); ok {
+		err = detailedError{err, bad}
+	}
+	return prepared, err
+}
+
+func (s *server) batches(c *call) (page[recovery.Batch], error) {
+	return paged(c, func(before int64, limit int) (_ []recovery.Batch, err error) {
+		var campaign store.Campaign
+		if c.query.Has("campaign") {
+			if campaign, err = s.sys.Store.Campaign(c.Context(), c.query.Get("campaign")); err != nil {
+				return nil, err
+			}
+		}
+		return recovery.Batches(c.Context(), s.sys, campaign.Seq, before, limit)
+	}, func(last recovery.Batch) int64 { return last.Seq })
+}
+
+// openBatch finds the path's batch. It is the only source of withValues, which it grants once the read is logged.
+func (s *server) openBatch(c *call, what string) (batch store.Batch, withValues bool, err error) {
+	if batch, err = s.sys.Store.Batch(c.Context(), c.ref); err != nil || !c.flag("values") {
+		return batch, false, err
+	}
+	if err = c.need(access.Operator); err == nil {
+		err = access.LogRawRead(c.Context(), s.sys, c.caller, what+" of "+batch.ID)
+	}
+	return batch, err == nil, err
+}
+
+func (s *server) review(c *call) (*recovery.Review, error) {
+	batch, withValues, err := s.openBatch(c, "approval reasons")
+	if err != nil {
+		return nil, err
+	}
+	review, err := recovery.ReviewBatch(c.Context(), s.sys, batch.ID, nil)
+	if err == nil && withValues {
+		err = review.AddReasons(c.Context(), s.sys)
+	}
+	return review, err
+}
+
+func (s *server) items(c *call) (page[recovery.Item], error) {
+	return paged(c, func(from int64, limit int) ([]recovery.Item, error) {
+		batch, withValues, err := s.openBatch(c, "readings")
+		if err != nil {
+			return nil, err
+		}
+		return recovery.Items(c.Context(), s.sys, batch, from, limit, withValues)
+	}, nil)
+}
+
+func (s *server) skips(c *call) (page[store.Skip], error) {
+	return paged(c, func(from int64, limit int) ([]store.Skip, error) {
+		batch, err := s.sys.Store.Batch(c.Context(), c.ref)
+		if err != nil {
+			return nil, err
+		}
+		return s.sys.Store.Skips(c.Context(), batch.Seq, from, limit)
+	}, func(last store.Skip) int64 { return last.Place + 1 })
+}
+
+func (s *server) results(c *call) (page[recovery.Result], error) {
+	return paged(c, func(from int64, limit int) ([]recovery.Result, error) {
+		batch, withValues, err := s.openBatch(c, "results")
+		if err != nil {
+			return nil, err
+		}
+		return recovery.Results(c.Context(), s.sys, batch, from, limit, withValues)
+	}, nil)
+}
+
+func (s *server) resultsCSV(c *call) error {
+	batch, withValues, err := s.openBatch(c, "all results")
+	if err != nil {
+		return err
+	}
+	c.writer.Header().Set("Content-Disposition", `attachment; filename="results.csv"`)
+	return recovery.WriteCSV(c.Context(), s.sys, batch, withValues, textfile.NewCSVWriter(c))
+}
