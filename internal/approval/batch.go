@@ -16,6 +16,7 @@ type Leaf struct {
 	ActionSetDigest  canon.Digest `json:"action_set_digest"`
 	Authority        string       `json:"authority"`
 	BundleID         string       `json:"bundle_id"`
+	Control          bool         `json:"control,omitzero"` // the original inputs must first give the original output
 	FindingIDs       []string     `json:"finding_ids"`
 	Readings         []Reading    `json:"readings"`
 	SemanticPolicyID string       `json:"semantic_policy_id"`
@@ -65,6 +66,7 @@ func (l *Leaf) Image(toolID string) (attest.Image, bool) {
 // Batch names a set of prepared decisions, and those that were left out.
 type Batch struct {
 	Authority        string       `json:"authority"`
+	Control          bool         `json:"control,omitzero"`
 	Root             canon.Digest `json:"root"`
 	SemanticPolicyID string       `json:"semantic_policy_id"`
 	Size             int64        `json:"size"`

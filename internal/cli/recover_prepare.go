@@ -44,6 +44,7 @@ no batch at all (exit 2), and a batch that holds no decision exits 1.
 		},
 	}
 	command.Flags().StringVar(&options.Authority, "authority", "", "the `name` of the team or system that vouches for the readings")
+	command.Flags().BoolVar(&options.Control, "control", false, "first replay the original inputs, and demand the original output")
 	command.Flags().StringVar(&options.PolicyID, "policy", "", "the `ID` of a trusted semantic policy to compare outputs by (default: exact equality)")
 	require(command, "authority")
 	return command

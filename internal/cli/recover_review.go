@@ -108,6 +108,9 @@ func printReview(p *page, r *recovery.Review, items []recovery.Item) {
 		comparison = "exactly"
 	}
 	p.linef("The readings are vouched for by %s. Outputs will be compared %s.", r.Authority, comparison)
+	if r.Control {
+		p.linef("Control runs: each decision is first replayed on its original inputs, and must give its original output.")
+	}
 	for _, c := range r.Campaigns {
 		p.linef("For campaign %s: %s", canon.Short(c.ID), describeChange(c.Change))
 	}

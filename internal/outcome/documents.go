@@ -4,6 +4,7 @@ package outcome
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/diff"
@@ -23,12 +24,27 @@ type Execution struct {
 	Actions         []ActionRun  `json:"actions"`
 	ApprovalID      string       `json:"approval_id"`
 	BundleID        string       `json:"bundle_id"`
+	Control         *Control     `json:"control,omitzero"`
 	Diff            diff.Report  `json:"diff"`
 	EndedAt         canon.Time   `json:"ended_at"`
 	OutputDigest    canon.Digest `json:"output_digest"`
 	PlanID          string       `json:"plan_id"`
 	SourceReceiptID string       `json:"source_receipt_id"`
 	StartedAt       canon.Time   `json:"started_at"`
+}
+
+// Control is the replay of the original inputs that came before the corrected one.
+type Control struct {
+	Actions      []ActionRun  `json:"actions"`
+	OutputDigest canon.Digest `json:"output_digest"`
+}
+
+// Runs returns every invocation in the order in which attestations are kept: the replay's, and then its control's.
+func (e Execution) Runs() []ActionRun {
+	if e.Control == nil {
+		return e.Actions
+	}
+	return slices.Concat(e.Actions, e.Control.Actions)
 }
 
 // ActionRun is one invocation. The two input digests differ where an earlier action's new output, or a reading of a
@@ -45,6 +61,9 @@ type ActionRun struct {
 func (e Execution) Validate() error {
 	if len(e.Actions) == 0 || e.EndedAt.Time().Before(e.StartedAt.Time()) {
 		return errors.New("an execution runs at least one action, and ends after it starts")
+	}
+	if e.Control != nil && len(e.Control.Actions) != len(e.Actions) {
+		return errors.New("a control runs the same actions as its replay")
 	}
 	return errors.Join(canon.CheckID("approval", e.ApprovalID), canon.CheckID("replay-bundle", e.BundleID),
 		canon.CheckID("replay-plan", e.PlanID), canon.CheckID("receipt", e.SourceReceiptID))

@@ -55,6 +55,8 @@ const (
 	ToolFailed  Code = "TOOL_FAILED"
 	BadResponse Code = "BAD_RESPONSE"
 	CrashLoop   Code = "CRASH_LOOP"
+
+	NotReproducible Code = "NOT_REPRODUCIBLE"
 )
 
 // Why a job or a campaign waits.
@@ -118,6 +120,8 @@ var nextSteps = map[Code]string{
 	ToolFailed:  "check that the tool accepts the corrected reading" + again,
 	BadResponse: "check that the tool follows the protocol in docs/tools.md, or " + writeOff,
 	CrashLoop:   "find why workers die on it (memory is the usual cause); approve it again or, once sealed, run `glassbox recover retry`",
+
+	NotReproducible: "find what else the tool's output depends on; prepare the decision without --control, or " + writeOff,
 
 	SandboxUnavailable:  retrying + "run `glassbox doctor` on the worker's host, which names the sandbox or image that it lacks",
 	CatalogUnavailable:  retrying + "check the catalog's address, token and health",

@@ -77,7 +77,12 @@ func (p *preparer) fill(ctx context.Context, d *draft, facts *pageFacts) error {
 	if corrected, d.problem = dataflow.Correct(source, values, fresh.Fresh); d.problem != nil {
 		return nil
 	}
-	leaf := approval.Leaf{Readings: readings, StatedInputs: slices.Sorted(maps.Keys(fresh.Inputs))}
+	if p.options.Control {
+		if _, d.problem = dataflow.Correct(source, values, dataflow.Fresh{}); d.problem != nil {
+			return nil
+		}
+	}
+	leaf := approval.Leaf{Control: p.options.Control, Readings: readings, StatedInputs: slices.Sorted(maps.Keys(fresh.Inputs))}
 	if leaf.Tools, d.problem = p.toolsFor(ctx, source, facts.inventory); d.problem == nil {
 		d.problem = p.bundle(d, &leaf, corrected, facts.inventory)
 	}

@@ -32,6 +32,7 @@ import (
 type PrepareOptions struct {
 	Authority string // who vouches for the readings
 	PolicyID  string // a trusted semantic policy, or "" for exact equality
+	Control   bool   // replay the original inputs first, and demand the original output
 	Progress  system.Progress
 }
 
@@ -217,7 +218,7 @@ func (p *preparer) collect(drafts []*draft) func(context.Context) error {
 
 func (p *preparer) seal(ctx context.Context) (Prepared, error) {
 	batch, err := p.sys.Store.SealBatch(ctx, p.draft, approval.Batch{
-		Authority: p.options.Authority, SemanticPolicyID: p.policy.ID,
+		Authority: p.options.Authority, SemanticPolicyID: p.policy.ID, Control: p.options.Control,
 		Root: p.leaves.Root(), Size: p.leaves.Size(), SkippedRoot: p.skipped.Root(), Skipped: p.skipped.Size(),
 	}, slices.Sorted(maps.Keys(p.campaigns)))
 	for from, more := int64(0), true; more && err == nil; from += store.PageSize {

@@ -23,9 +23,10 @@ type Review struct {
 	Authority        string          `json:"authority"`
 	SemanticPolicyID string          `json:"semantic_policy_id"`
 	Prepared         int64           `json:"prepared"`
-	Corrected        int64           `json:"corrected"` // CORRECTED bundles
-	Pinned           int64           `json:"pinned"`    // PINNED bundles, which revalidate
-	Actions          int64           `json:"actions"`   // sandbox runs
+	Control          bool            `json:"control,omitzero"` // each decision is first replayed on its original inputs
+	Corrected        int64           `json:"corrected"`        // CORRECTED bundles
+	Pinned           int64           `json:"pinned"`           // PINNED bundles, which revalidate
+	Actions          int64           `json:"actions"`          // sandbox runs
 	StatedInputs     int64           `json:"stated_inputs"`
 	Tools            []ToolUse       `json:"tools"`
 	Evidence         []EvidenceUse   `json:"evidence"`
@@ -135,11 +136,15 @@ func (r *Review) add(item openItem) {
 		r.Pinned++
 	}
 	r.StatedInputs += int64(len(item.leaf.StatedInputs))
+	runs := int64(1)
+	if item.leaf.Control {
+		r.Control, runs = true, 2
+	}
 	for _, action := range bundle.Recipe.Actions {
-		r.Actions++
+		r.Actions += runs
 		for _, tool := range item.leaf.Tools {
 			if tool.ID == action.ToolID {
-				row(&r.Tools, ToolUse{Tool: tool}, func(use ToolUse) bool { return use.Tool == tool }).Runs++
+				row(&r.Tools, ToolUse{Tool: tool}, func(use ToolUse) bool { return use.Tool == tool }).Runs += runs
 			}
 		}
 	}

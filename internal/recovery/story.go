@@ -167,9 +167,10 @@ func (r *Replay) open(d desk, packed store.Packed) error {
 		r.Attestations = append(r.Attestations, attestation)
 	}
 	named := func(run outcome.ActionRun, a *attest.Verified) bool { return run.AttestationID == a.ID() }
-	if r.Execution.SourceReceiptID != r.Source.ID || !slices.EqualFunc(r.Execution.Actions, r.Attestations, named) {
+	if r.Execution.SourceReceiptID != r.Source.ID || !slices.EqualFunc(r.Execution.Runs(), r.Attestations, named) {
 		return fmt.Errorf("the stored execution and attestations are not those of %s", canon.Short(r.Source.ID))
 	}
+	r.Attestations = r.Attestations[:len(r.Execution.Actions)] // a control's are shown only in the proof
 	return nil
 }
 

@@ -31,6 +31,7 @@ type clearance struct {
 	*approval.Authorization
 	job        store.Job
 	correction *dataflow.Correction
+	control    *dataflow.Correction // the original inputs; nil unless the approval asks for a control run
 	policy     *diff.Policy
 	key        signing.Key
 	clock      func() time.Time // the database's
@@ -135,6 +136,9 @@ func (r *round) loadValues(ctx context.Context, c *clearance) error {
 	var problem *reason.Problem
 	if c.correction, problem = dataflow.Correct(c.Source().Payload(), original, fresh); problem == nil {
 		problem = c.correction.CheckBundle(c.Bundle().Payload())
+	}
+	if problem == nil && c.Leaf().Control {
+		c.control, problem = dataflow.Correct(c.Source().Payload(), original, dataflow.Fresh{})
 	}
 	if problem != nil {
 		return refuse(problem)

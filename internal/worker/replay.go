@@ -44,18 +44,56 @@ func (r *round) replay(ctx context.Context, claim store.Claim, job store.Job) (*
 		ApprovalID: cleared.Approval().ID(), BundleID: cleared.Bundle().ID(), PlanID: cleared.Plan().ID,
 		SourceReceiptID: cleared.Source().ID(), StartedAt: canon.At(cleared.clock()),
 	}}
-	var invokeErr error
-	after, err := x.correction.Run(func(action receipt.Action, input canon.Value) (output canon.Value, _ error) {
-		output, invokeErr = r.invoke(ctx, x, action, input)
-		return output, invokeErr
-	})
-	if problem, ok := errors.AsType[*reason.Problem](err); ok && invokeErr == nil {
+	controlAttestations, err := r.runControl(ctx, x)
+	if err != nil {
+		return nil, err
+	}
+	after, problem, err := r.runActions(ctx, x, x.correction)
+	if problem != nil {
 		return nil, fail(problem)
 	}
 	if err != nil {
 		return nil, err
 	}
+	x.attestations = append(x.attestations, controlAttestations...)
 	return x.sign(after)
+}
+
+// runControl replays the original inputs, if the approval asks for that, and demands the original output exactly.
+func (r *round) runControl(ctx context.Context, x *run) (attestations []jsontext.Value, err error) {
+	if x.control == nil {
+		return nil, nil
+	}
+	control := &run{clearance: x.clearance, record: x.record}
+	again, problem, err := r.runActions(ctx, control, x.control)
+	if ended, ok := errors.AsType[ending](err); ok {
+		ended.Problem.Detail = "in the control run, " + ended.Problem.Detail
+		return nil, ended
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case problem != nil:
+		return nil, fail(reason.NotReproducible.Because("on the original inputs, %s", problem.Detail))
+	case again.Output.Digest() != x.Source().Payload().Output.Digest:
+		return nil, fail(reason.NotReproducible.Because(
+			"the original inputs no longer give the original output, so a difference could not be put down to the correction"))
+	}
+	x.record.Control = &outcome.Control{Actions: control.record.Actions, OutputDigest: again.Output.Digest()}
+	return control.attestations, nil
+}
+
+// runActions takes a decision's actions in order. A problem is the dataflow's; an error is an invocation's.
+func (r *round) runActions(ctx context.Context, x *run, inputs *dataflow.Correction) (dataflow.Values, *reason.Problem, error) {
+	var invokeErr error
+	values, err := inputs.Run(func(action receipt.Action, input canon.Value) (output canon.Value, _ error) {
+		output, invokeErr = r.invoke(ctx, x, action, input)
+		return output, invokeErr
+	})
+	if problem, ok := errors.AsType[*reason.Problem](err); ok && invokeErr == nil {
+		return values, problem, nil
+	}
+	return values, nil, err
 }
 
 // invoke runs the next action in a fresh sandbox, and signs the host's attestation of it.
