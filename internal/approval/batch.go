@@ -31,6 +31,8 @@ type Reading struct {
 	Digest     canon.Digest `json:"digest"`
 	EvidenceID string       `json:"evidence_id"`
 	ObservedAt canon.Time   `json:"observed_at"`
+	// Upstream is the receipt that the evidence cites from now on, if it is another decision's output.
+	Upstream string `json:"upstream_receipt_id,omitzero"`
 }
 
 // Tool is the exact image and limits that one of the receipt's tools will run under.

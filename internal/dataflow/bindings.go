@@ -27,8 +27,10 @@ type Uses map[string]Source
 
 // Bindings are a decision's declared dataflow.
 type Bindings struct {
-	Output *Source         `json:"output"` // nil when no action made the output
-	Uses   map[string]Uses `json:"uses"`   // by action ID, leaving out those that declared nothing
+	// Cites has, for each evidence item that is another decision's output, the pointer to the part that was read.
+	Cites  map[string]string `json:"cites,omitzero"`
+	Output *Source           `json:"output"` // nil when no action made the output
+	Uses   map[string]Uses   `json:"uses"`   // by action ID, leaving out those that declared nothing
 }
 
 // BindingsOf returns the bindings that a receipt signed. One from elsewhere has none, but its digests can still prove

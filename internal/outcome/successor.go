@@ -19,6 +19,9 @@ func Reobserved(evidence []receipt.Evidence, readings []approval.Reading) []rece
 		if i >= 0 {
 			span := canon.HashOf("glassbox.reading-span.v1", reading).Hex()[:16]
 			evidence[i] = evidence[i].ObservedAs(reading.Digest, reading.ObservedAt, span)
+			if reading.Upstream != "" {
+				evidence[i].DataHubURN = new(receipt.DocumentURN(reading.Upstream))
+			}
 		}
 	}
 	return evidence

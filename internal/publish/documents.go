@@ -30,6 +30,10 @@ func receiptDocument(stored store.Receipt) (*catalog.Document, error) {
 			"glassbox.output_kind": r.Output.Kind, "glassbox.replay_eligibility": string(r.Replay.Eligibility),
 		},
 	}
+	for _, id := range r.Upstreams() {
+		document.Related = append(document.Related, receipt.DocumentURN(id))
+	}
+	document.Assets = slices.DeleteFunc(document.Assets, func(urn string) bool { return slices.Contains(document.Related, urn) })
 	if prior := r.Replay.PriorReceiptDigest; prior != nil {
 		document.Title += " (replayed)"
 		document.Properties["glassbox.replay_of"] = prior.ID(receipt.Format.Kind)

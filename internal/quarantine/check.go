@@ -24,7 +24,9 @@ const (
 type Finding struct {
 	CampaignID     string `json:"campaign_id"`
 	impact.Finding `json:",embed"`
-	Change         impact.Change `json:"change"` // with its window as it is now
+	Change         impact.Change `json:"change"`        // with its window as it is now
+	Wave           int64         `json:"wave,omitzero"` // how many decisions lie between the change and this one
+	Path           []store.Ref   `json:"path,omitzero"` // those decisions, from the change down; only [Check] fills it in
 }
 
 // Answer is where one decision stands.
@@ -65,7 +67,11 @@ func Check(ctx context.Context, sys *system.System, ref string) (Answer, error) 
 
 func examine(ctx context.Context, sys *system.System, ref store.Ref) (Answer, error) {
 	// Scans are read before findings: one that ends in between has then stored its own.
-	scans, err := scansYetToReach(ctx, sys, ref.Seq)
+	scans, err := scansUnderWay(ctx, sys)
+	if err != nil {
+		return Answer{}, err
+	}
+	spreading, err := sys.Store.Spreading(ctx)
 	if err != nil {
 		return Answer{}, err
 	}
@@ -79,6 +85,11 @@ func examine(ctx context.Context, sys *system.System, ref store.Ref) (Answer, er
 	}
 	c, entry := cases[0], entries[0]
 	answer := Answer{Status: Clear, Ref: ref, Findings: entry.Findings, WrittenOff: c.State == store.WrittenOff, Next: entry.Next}
+	for i, f := range c.Findings {
+		if answer.Findings[i].Path, err = sys.Store.Path(ctx, f); err != nil {
+			return Answer{}, err
+		}
+	}
 	if c.State != "" {
 		answer.Queue = &c.Standing
 	}
@@ -86,30 +97,39 @@ func examine(ctx context.Context, sys *system.System, ref store.Ref) (Answer, er
 		answer.Status = Superseded
 		return answer, nil
 	}
-	for _, campaign := range scans {
-		change := campaign.Change.Current()
-		payload, finding := judge(c.Receipt, false, change)
-		unreadable := payload.SpecVersion == ""
-		if finding.Quarantines() && (unreadable || slices.Contains(payload.Entities(), change.EntityURN)) &&
-			!slices.ContainsFunc(answer.Findings, func(f Finding) bool { return f.CampaignID == campaign.ID }) {
-			answer.Findings, answer.Next = append(answer.Findings, Finding{campaign.ID, finding, change}), stepForCampaign(campaign)
-		}
+	if answer.Findings = withScans(c, answer.Findings, scans); len(answer.Findings) == 0 && (spreading || len(scans) > 0) {
+		answer.Findings, err = onItsWay(ctx, sys, c, scans)
+	}
+	if len(answer.Findings) > len(c.Findings) {
+		answer.Next = runWorker("let a worker finish judging the decisions")
 	}
 	if len(answer.Findings) > 0 {
 		answer.Status = Quarantined
 	}
-	return answer, nil
+	return answer, err
 }
 
-func scansYetToReach(ctx context.Context, sys *system.System, receiptSeq int64) (scans []store.Campaign, err error) {
-	for before := int64(0); ; {
-		page, err := sys.Store.Campaigns(ctx, store.ScanningCampaigns, before, store.PageSize)
-		for _, c := range page {
-			if before = c.Seq; c.ScannedTo < receiptSeq && receiptSeq <= c.ScanUntil {
-				scans = append(scans, c)
-			}
+// withScans adds to a decision's stored findings those that the scans under way will store when they reach it.
+func withScans(c store.Case, findings []Finding, scans []store.Campaign) []Finding {
+	for _, campaign := range scans {
+		if c.Seq <= campaign.ScannedTo || c.Seq > campaign.ScanUntil {
+			continue
 		}
-		if err != nil || len(page) < store.PageSize {
+		change := campaign.Change.Current()
+		payload, finding := judge(c.Receipt, c.Superseded, change)
+		unreadable := payload.SpecVersion == ""
+		if finding.Quarantines() && (unreadable || slices.Contains(payload.Entities(), change.EntityURN)) &&
+			!slices.ContainsFunc(findings, func(f Finding) bool { return f.CampaignID == campaign.ID }) {
+			findings = append(findings, Finding{CampaignID: campaign.ID, Finding: finding, Change: change})
+		}
+	}
+	return findings
+}
+
+func scansUnderWay(ctx context.Context, sys *system.System) (scans []store.Campaign, err error) {
+	for before := int64(0); ; before = scans[len(scans)-1].Seq {
+		page, err := sys.Store.Campaigns(ctx, store.ScanningCampaigns, before, store.PageSize)
+		if scans = append(scans, page...); err != nil || len(page) < store.PageSize {
 			return scans, err
 		}
 	}
@@ -144,7 +164,7 @@ func entriesOf(ctx context.Context, sys *system.System, cases []store.Case) ([]E
 	bySeq := each.Index(campaigns, func(c store.Campaign) int64 { return c.Seq })
 	return each.Map(cases, func(c store.Case) Entry {
 		findings := each.Map(c.Findings, func(f store.Finding) Finding {
-			return Finding{f.CampaignID, f.Judged.Is, bySeq[f.CampaignSeq].Change.Current()}
+			return Finding{CampaignID: f.CampaignID, Finding: f.Judged.Is, Change: bySeq[f.CampaignSeq].Change.Current(), Wave: f.Wave}
 		})
 		return Entry{c.Ref, c.Standing, findings, stepForDecision(c.Standing, findings)}
 	}), err

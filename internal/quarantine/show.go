@@ -21,6 +21,8 @@ const (
 // Detail is a campaign with all that stands between it and its closure.
 type Detail struct {
 	Summary      `json:",embed"`
+	Waves        []Wave        `json:"waves,omitzero"`
+	LongestPath  []store.Ref   `json:"longest_path,omitzero"` // one example, from the change down
 	Blockers     []Blocker     `json:"blockers"`
 	Task         store.Task    `json:"task"`
 	LeaseExpired bool          `json:"lease_expired,omitzero"`
@@ -69,7 +71,10 @@ func Show(ctx context.Context, sys *system.System, campaignRef string) (Detail, 
 	if err != nil {
 		return Detail{}, err
 	}
-	d := Detail{Summary: summarize(sys, c), Task: c.Task}
+	d := Detail{Summary: summarize(sys, c), Task: c.Task, Waves: c.Waves}
+	if d.LongestPath, err = sys.Store.LongestPath(ctx, c); err != nil {
+		return d, err
+	}
 	if err := d.findFollowUp(ctx, sys, c); err != nil {
 		return d, err
 	}

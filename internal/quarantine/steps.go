@@ -1,6 +1,7 @@
 package quarantine
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/glassbox/glassbox/internal/reason"
@@ -34,7 +35,9 @@ func stepForDecision(s store.Standing, findings []Finding) Step {
 		return runWorker("let a worker replay it")
 	case s.State == store.AwaitingApproval:
 		return run("review its batch, then approve it", "recover", "review", ShortID(s.BatchID))
-	case s.Reason != "" && s.Reason != reason.ChangeOngoing && s.Reason != reason.EvidenceNotReobserved:
+	case s.State == store.NeedsCorrection && len(findings) > 0 && !slices.ContainsFunc(findings, func(f Finding) bool { return f.Wave == 0 }):
+		return followWave(findings[0].CampaignID)
+	case s.Reason != "" && s.Reason != reason.UpstreamQuarantined && s.Reason != reason.ChangeOngoing && s.Reason != reason.EvidenceNotReobserved:
 		return Step{Advice: s.Reason.NextStep()}
 	}
 	for _, f := range findings {
@@ -64,6 +67,9 @@ func stepForState(c store.Campaign, state store.State) Step {
 	case store.NeedsCorrection:
 		if c.Change.Current().Ongoing {
 			return endChange(c.ID)
+		}
+		if len(c.Waves) > 0 && c.Waves[0].Superseded == c.Waves[0].Decisions {
+			return followWave(c.ID)
 		}
 		return fillTemplate(c.ID)
 	case store.AwaitingApproval:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/glassbox/glassbox/internal/approval"
 	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/dataflow"
 	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/impact"
 	"github.com/glassbox/glassbox/internal/outcome"
@@ -111,8 +112,12 @@ func (n need) row(runID string, payload *receipt.Receipt) []string {
 // needs returns the evidence of a decision's findings, and whatever else would have its successor quarantined at once.
 // A finding names only its strongest matches, so the rest shows when those are judged as read again.
 func needs(c store.Case, payload *receipt.Receipt, changes map[string][]store.Change, now time.Time) (needed []need) {
+	cites := dataflow.BindingsOf(payload).Cites
 	add := func(finding impact.Finding, campaignID string) {
 		for _, id := range finding.MatchedEvidenceIDs {
+			if _, cited := cites[id]; cited && finding.Reason == impact.UpstreamQuarantined {
+				continue // prepare reads it from the upstream's successor
+			}
 			i := slices.IndexFunc(needed, func(n need) bool { return n.evidenceID == id })
 			if i < 0 {
 				i, needed = len(needed), append(needed, need{evidenceID: id, finding: finding})

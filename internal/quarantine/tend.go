@@ -30,6 +30,7 @@ func Tend(ctx context.Context, sys *system.System, lease *store.Lease) (store.Ca
 		}
 	}
 	stage(campaign.Phase == store.Scanning, func() error { return scan(ctx, sys, campaign, nil) })
+	stage(takesMarks(campaign), func() error { return spread(ctx, sys, campaign.Seq) }) // from an upstream that came late
 	stage(takesMarks(campaign), func() error { return publish.Campaign(ctx, sys, lease, campaign, nil) })
 	stage(campaign.Phase == store.Open && stillQuarantined(campaign) == 0, func() error {
 		_, err := sys.Store.BeginClosing(ctx, lease)
@@ -90,7 +91,7 @@ func scan(ctx context.Context, sys *system.System, campaign store.Campaign, prog
 		done += len(page)
 		progress.Report(done, 0)
 	}
-	return nil
+	return spread(ctx, sys, campaign.Seq)
 }
 
 // judge quarantines a stored receipt that cannot be read: one damaged row must not stop a recall, nor escape it.

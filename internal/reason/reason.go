@@ -25,6 +25,9 @@ const (
 	PlanNotAllow          Code = "PLAN_NOT_ALLOW"
 )
 
+// UpstreamQuarantined is why a decision waits in the queue for another, whose output it read.
+const UpstreamQuarantined Code = "UPSTREAM_DECISION_QUARANTINED"
+
 // Why a job is refused at the execution boundary.
 const (
 	SourceInvalid     Code = "SOURCE_INVALID"
@@ -83,6 +86,7 @@ const (
 )
 
 var nextSteps = map[Code]string{
+	UpstreamQuarantined:   "recover the upstream decision, then run `glassbox recover prepare --follow`; if that one is written off, write this off too",
 	NotQuarantined:        "nothing: the decision needs no recovery",
 	AlreadyInProgress:     "run `glassbox work`, or revoke the batch that holds the decision",
 	NotReadOnly:           writeOff,

@@ -34,3 +34,21 @@ func (r *Receipt) EvidenceComplete() bool {
 	}
 	return len(r.Evidence) > 0
 }
+
+// Cites returns the ID of the receipt whose output the item is, if it is one's.
+func (e Evidence) Cites() (string, bool) {
+	if e.DataHubURN == nil {
+		return "", false
+	}
+	return IDFromDocumentURN(*e.DataHubURN)
+}
+
+// Upstreams returns the IDs of the receipts that this one rests on, each once.
+func (r *Receipt) Upstreams() (ids []string) {
+	for _, urn := range r.Entities() {
+		if id, ok := IDFromDocumentURN(urn); ok {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}

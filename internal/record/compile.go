@@ -126,6 +126,14 @@ func (d *decision) bindings() dataflow.Bindings {
 			bindings.Uses[a.ID] = a.Uses
 		}
 	}
+	for _, e := range d.Evidence {
+		if e.Decision != nil {
+			if bindings.Cites == nil {
+				bindings.Cites = map[string]string{}
+			}
+			bindings.Cites[e.ID] = orZero(e.Pointer)
+		}
+	}
 	if d.Output.Action != nil {
 		bindings.Output = &dataflow.Source{Action: *d.Output.Action, Pointer: orZero(d.Output.Pointer)}
 	}

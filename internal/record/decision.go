@@ -53,8 +53,8 @@ type evidence struct {
 	Field      *string       `json:"field"`
 	Role       *receipt.Role `json:"role"`
 	ObservedAt *anyTime      `json:"observed_at"`
-	Decision   canon.Value   `json:"decision"`
-	Pointer    canon.Value   `json:"pointer"`
+	Decision   *string       `json:"decision"`
+	Pointer    *string       `json:"pointer"`
 
 	entityType string // set by validate
 }
@@ -144,11 +144,12 @@ func (m *model) validate() error {
 }
 
 func (e *evidence) validate() error {
-	const noChains = "is not supported yet: evidence must name a dataset, not another decision"
+	if e.Decision != nil {
+		return cmp.Or(checkID("id", e.ID), e.validateCitation(), optionalOneOf("role", e.Role, receipt.Roles))
+	}
 	return cmp.Or(
 		checkID("id", e.ID),
-		canon.Require("decision", e.Decision.IsZero(), noChains),
-		canon.Require("pointer", e.Pointer.IsZero(), noChains),
+		canon.Require("pointer", e.Pointer == nil, `needs "decision"`),
 		presentValue("value", e.Value),
 		e.validateSource(),
 		optionalOneOf("role", e.Role, receipt.Roles),
@@ -161,6 +162,9 @@ func (e *evidence) validateSource() (err error) {
 	}
 	if e.entityType, err = receipt.EntityType(e.Dataset); err != nil {
 		return canon.Require("dataset", false, "is not usable: "+err.Error())
+	}
+	if _, cites := receipt.IDFromDocumentURN(e.Dataset); cites {
+		return canon.Require("dataset", false, `names a decision: give it as "decision", so that its value is checked`)
 	}
 	if e.entityType == "schemaField" {
 		return canon.Require("dataset", false, `names a field: give the dataset's URN here, and the field's path in "field"`)

@@ -121,7 +121,7 @@ func TestRefusalsNameTheirCauseAndNoValue(t *testing.T) {
 		{`"value":` + secret, `"value":SECRET`, "not valid JSON"},
 		{`"value":` + secret, `"value":{"SECRET":1,"SECRET":2}`, "same member name twice"},
 		{`"value":` + secret, `"value":"SECRET2"`, "differs from the value"},
-		{`"field":"total"`, `"decision":"a"`, "not another decision"},
+		{`"field":"total"`, `"decision":"a"`, "in place of"},
 		{`"run_id":"a"`, `"run_id":"a\nb"`, "control character"},
 		{`"run_id":"a"`, `"run_id":"` + strings.Repeat("é", 257) + `"`, "limit of 512 bytes"},
 		{`"field":"total"`, `"field":"` + strings.Repeat("f", 1000) + `"`, "limit of 1024 bytes"},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/glassbox/glassbox/internal/canon"
@@ -28,14 +29,23 @@ func Decisions(ctx context.Context, sys *system.System, r io.Reader, opts Option
 		if err := settleKnown(ctx, sys, candidates); err != nil {
 			return nil, err
 		}
-		if drafts = unsettled(drafts); len(drafts) > 0 {
-			recorder, err := newRecorder(ctx, sys)
-			if err != nil {
-				return nil, err
-			}
-			refuseInParallel(drafts, recorder.sign)
+		if drafts = unsettled(drafts); len(drafts) == 0 {
+			return func() error { return nil }, nil
 		}
-		return func() error { return admit(ctx, sys, candidates) }, nil
+		recorder, err := newRecorder(ctx, sys)
+		if err != nil {
+			return nil, err
+		}
+		// What a decision cites may be on the page that is still being committed, so those are signed afterwards.
+		citing := slices.DeleteFunc(slices.Clone(drafts), func(d draft) bool { return !d.decision.cites() })
+		drafts = slices.DeleteFunc(drafts, func(d draft) bool { return d.decision.cites() })
+		refuseInParallel(drafts, recorder.sign)
+		return func() error {
+			if err := admit(ctx, sys, each.Map(drafts, func(d draft) *candidate { return d.candidate })); err != nil {
+				return err
+			}
+			return recorder.admitCiting(ctx, sys, citing)
+		}, nil
 	})
 }
 

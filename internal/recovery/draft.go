@@ -29,6 +29,7 @@ type draft struct {
 	source     *receipt.Verified
 
 	problem  *reason.Problem
+	waits    bool // the problem is only that an upstream decision is not recovered yet
 	errors   []textfile.LineError
 	item     store.Item
 	leafHash canon.Digest
@@ -62,11 +63,15 @@ func (p *preparer) fill(ctx context.Context, d *draft, facts *pageFacts) error {
 		original = nil
 	}
 	fresh := observe(d.correction.rows, source, original, p.nowText())
+	uncited, waits := fresh.cite(source, facts.upstreams, p.nowText())
 	if d.errors = fresh.errors; len(d.errors) > 0 {
 		return nil
 	}
 	readings := readingsOf(source, fresh)
-	if d.problem = obstacle(d.Case, source, readings, facts.changes); d.problem != nil {
+	if d.problem = obstacle(d.Case, source, readings, facts.changes); uncited != nil && (d.problem == nil || d.problem.Code == reason.EvidenceNotReobserved) {
+		d.problem, d.waits = uncited, waits
+	}
+	if d.problem != nil {
 		return nil
 	}
 	if valuesErr != nil {
@@ -96,7 +101,7 @@ func readingsOf(source *receipt.Receipt, fresh *observed) []approval.Reading {
 		if at, ok := fresh.at[item.ID]; ok {
 			digest := fresh.Readings[item.ID].Digest()
 			changed := item.RepresentationDigest == nil || *item.RepresentationDigest != digest
-			readings = append(readings, approval.Reading{EvidenceID: item.ID, Digest: digest, ObservedAt: at, Changed: changed})
+			readings = append(readings, approval.Reading{EvidenceID: item.ID, Digest: digest, ObservedAt: at, Changed: changed, Upstream: fresh.upstreams[item.ID]})
 		}
 	}
 	return readings

@@ -117,14 +117,15 @@ func (p *preparer) spoolRows(ctx context.Context, rows []corrections.Row, into *
 // observed is one decision's lines, understood.
 type observed struct {
 	dataflow.Fresh
-	at     map[string]canon.Time // by evidence ID; set even where the value could not be typed
-	lineOf map[string]int
-	errors []textfile.LineError
+	at        map[string]canon.Time // by evidence ID; set even where the value could not be typed
+	lineOf    map[string]int
+	upstreams map[string]string // the receipt that each citation moves to
+	errors    []textfile.LineError
 }
 
 // observe types each line by the value that it replaces. Without the original values it notes only what was read when.
 func observe(rows []corrections.Row, source *receipt.Receipt, original *dataflow.Values, now canon.Time) *observed {
-	o := &observed{at: map[string]canon.Time{}, lineOf: map[string]int{}}
+	o := &observed{at: map[string]canon.Time{}, lineOf: map[string]int{}, upstreams: map[string]string{}}
 	o.Readings = map[string]canon.Value{}
 	evidence := each.Index(source.Evidence, func(e receipt.Evidence) string { return e.ID })
 	for _, row := range rows {

@@ -43,6 +43,8 @@ type Prepared struct {
 	LeftOut  map[reason.Code]int64 `json:"left_out"`
 	// OtherKind counts decisions that will be compared exactly, because the policy is for another kind of output.
 	OtherKind int64 `json:"policy_not_applicable,omitzero"`
+	// Waiting counts, after [Follow], the campaign's other quarantined decisions.
+	Waiting int64 `json:"waiting,omitzero"`
 }
 
 // preparer builds one batch, a page at a time.
@@ -55,6 +57,7 @@ type preparer struct {
 	policy   *diff.Policy
 	images   sync.Map // whether each image is in good order here
 
+	following       bool
 	draft           int64
 	leaves, skipped merkle.Builder
 	campaigns       map[int64]bool
@@ -151,6 +154,7 @@ type pageFacts struct {
 	values    *vault.Fetched
 	inventory store.Inventory
 	changes   map[string][]store.Change
+	upstreams map[string]upstream
 }
 
 func (p *preparer) draftPage(ctx context.Context, page []correction) ([]*draft, error) {
@@ -160,10 +164,11 @@ func (p *preparer) draftPage(ctx context.Context, page []correction) ([]*draft, 
 	}
 	drafts := each.InParallel(cases, p.open)
 	var pins []replay.Resource
-	var entities []string
+	var entities, cited []string
 	for i, d := range drafts {
 		if d.correction = page[i]; d.source != nil {
 			pins, entities = append(pins, replay.Pins(d.source.Payload())...), append(entities, d.source.Payload().Entities()...)
+			cited = append(cited, d.source.Payload().Upstreams()...)
 		}
 	}
 	var facts pageFacts
@@ -171,6 +176,9 @@ func (p *preparer) draftPage(ctx context.Context, page []correction) ([]*draft, 
 		return nil, err
 	}
 	if facts.inventory, err = p.sys.Store.Inventory(ctx, pins); err != nil {
+		return nil, err
+	}
+	if facts.upstreams, err = loadUpstreams(ctx, p.sys, cited); err != nil {
 		return nil, err
 	}
 	if facts.changes, err = p.sys.Store.ChangesOn(ctx, entities); err != nil {
@@ -190,7 +198,9 @@ func (p *preparer) collect(drafts []*draft) func(context.Context) error {
 	var skips []store.Skip
 	var readings []vault.Record
 	for _, d := range drafts {
-		p.bad.add(d.errors...)
+		if p.bad.add(d.errors...); d.waits && p.following {
+			continue // it belongs to a later wave
+		}
 		if d.problem != nil {
 			skip := store.Skip{Place: p.skipped.Size(), Ref: d.Ref, Problem: *d.problem}
 			p.skipped.Append(skip.Hash())

@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -74,17 +75,16 @@ func WriteOff(ctx context.Context, sys *system.System, key signing.Key, request 
 
 // current resolves references, following a run ID to its newest successor: that is the one that can be quarantined.
 func current(ctx context.Context, sys *system.System, references []string) ([]store.Ref, error) {
-	newest, err := sys.Store.Newest(ctx, references)
+	found, err := sys.Store.Current(ctx, references)
 	if err != nil {
 		return nil, err
 	}
 	var refs []store.Ref
 	for _, reference := range references {
-		ref, isRun := newest[reference]
-		if !isRun {
-			if ref, err = sys.Store.Resolve(ctx, reference); err != nil {
-				return nil, err
-			}
+		ref, known := found[reference]
+		if !known {
+			_, err := sys.Store.Resolve(ctx, reference) // which says why
+			return nil, cmp.Or(err, error(fault.NotFoundf("no decision is recorded as %.200q", reference)))
 		}
 		refs = append(refs, ref)
 	}

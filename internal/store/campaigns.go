@@ -40,6 +40,7 @@ type Campaign struct {
 	Change      Change
 	Task        Task
 	Counts      map[State]int64 `db:"-"`
+	Waves       []Wave          `db:"-"` // empty without chains
 }
 
 // Findings returns how many decisions the campaign has quarantined, those since superseded included.
@@ -62,6 +63,7 @@ func (t *tx) campaigns(condition string, args ...any) []Campaign {
 		for _, state := range States {
 			campaigns[i].Counts[state] = totals[counter{campaign.Seq, string(state)}]
 		}
+		campaigns[i].Waves = wavesOf(campaigns[i], totals)
 	}
 	return campaigns
 }
@@ -114,11 +116,17 @@ func (s *Store) CommitScan(ctx context.Context, campaignSeq, scannedTo int64, fo
 			return
 		}
 		t.addFindings(campaignSeq, found)
-		if t.Exec(`UPDATE gb.campaigns SET phase = CASE WHEN affected THEN 'PUBLISHING' ELSE 'QUIET' END,
-			due_at = CASE WHEN worker = '' THEN 0 ELSE due_at END WHERE seq = $1 AND scanned_to >= scan_until`, campaignSeq) == 1 {
-			t.notify(Notice{Type: QuarantineNotice, CampaignSeq: campaignSeq, Decisions: t.findingsOf(campaignSeq)})
-		}
+		t.endScan(campaignSeq)
 	})
+}
+
+// endScan moves a campaign on, once it has judged every receipt and reached the ends of its chains.
+func (t *tx) endScan(campaignSeq int64) {
+	if t.Exec(`UPDATE gb.campaigns AS c SET phase = CASE WHEN affected THEN 'PUBLISHING' ELSE 'QUIET' END,
+			due_at = CASE WHEN worker = '' THEN 0 ELSE due_at END WHERE seq = $1 AND phase = 'SCANNING'
+		AND scanned_to >= scan_until AND NOT `+spreadsPending, campaignSeq) == 1 {
+		t.notify(Notice{Type: QuarantineNotice, CampaignSeq: campaignSeq, Decisions: t.findingsOf(campaignSeq)})
+	}
 }
 
 // Unmarked is a receipt whose mark in the catalog is behind its standing here.

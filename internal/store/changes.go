@@ -115,12 +115,15 @@ func (t *tx) judgeLate(arrivals []Arrival, seqs []int64) map[int64]bool {
 			for _, change := range changes[entity] {
 				if finding := impact.Judge(payload.Evidence, arrival.lineage, false, change.Current()); finding.Quarantines() {
 					found[change.Seq] = append(found[change.Seq], FindingOn(seqs[i], payload, finding))
-					quarantined[seqs[i]] = true
 				}
 			}
 		}
 	}
+	t.downstreamOfKnown(arrivals, seqs, found)
 	for _, changeSeq := range slices.Sorted(maps.Keys(found)) {
+		for _, f := range found[changeSeq] {
+			quarantined[f.receiptSeq] = true
+		}
 		campaignSeq, phase := t.campaignToJoin(changeSeq)
 		if added := t.addFindings(campaignSeq, found[changeSeq]); phase != Scanning { // a scan tells of all when it ends
 			t.notify(Notice{Type: QuarantineNotice, CampaignSeq: campaignSeq, Decisions: added})

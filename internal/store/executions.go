@@ -179,6 +179,7 @@ func (s *Store) Supersede(ctx context.Context, lease *Lease, published []Publica
 		sources := each.Map(moved, func(j movedJob) int64 { return j.ReceiptSeq })
 		t.setStanding(sources, Standing{State: Superseded}, true)
 		t.notifySuperseded(sources)
+		t.countSupersededWaves(sources)
 		t.count(wholeHome, countQuarantined, -len(moved))
 		t.count(wholeHome, countSuperseded, len(moved))
 		t.count(wholeHome, countWrittenOff, -len(all[int64](t, `SELECT receipt_seq FROM gb.write_offs WHERE receipt_seq = ANY($1)`, sources)))

@@ -18,6 +18,8 @@ type NewFinding struct {
 	receiptSeq int64
 	finding    string
 	standing   Standing
+	// Both are 0 unless it came down a chain.
+	upstreamSeq, wave int64
 }
 
 // FindingOn readies a finding, and notes at once if the receipt can never be replayed.
@@ -45,18 +47,23 @@ func (t *tx) addFindings(campaignSeq int64, found []NewFinding) (added int64) {
 		if settled[f.receiptSeq] {
 			continue
 		}
+		settled[f.receiptSeq] = true
+		if f.wave > 0 {
+			t.count(campaignSeq, waveCounter(f.wave), 1)
+		}
 		standing, already := earlier[f.receiptSeq]
 		if !already {
 			standing = f.standing
 			t.count(wholeHome, countQuarantined, 1)
 		}
 		t.count(campaignSeq, string(standing.State), 1)
-		findings = append(findings, []any{campaignSeq, f.receiptSeq, f.finding, now})
+		findings = append(findings, []any{campaignSeq, f.receiptSeq, f.finding, now, f.upstreamSeq, f.wave})
 		queue = append(queue, []any{f.receiptSeq, campaignSeq, standing.State, standing.Reason, standing.BatchID, true})
 	}
-	t.Insert("gb.findings (campaign_seq, receipt_seq, finding, found_at)", "", findings)
+	t.Insert("gb.findings (campaign_seq, receipt_seq, finding, found_at, upstream_seq, wave)", "", findings)
 	t.Insert("gb.queue (receipt_seq, campaign_seq, state, reason, batch_id, mark_pending)", "", queue)
 	if len(findings) > 0 {
+		t.queueSpreads(campaignSeq, each.Map(findings, func(row []any) int64 { return row[1].(int64) }))
 		t.count(wholeHome, countIncidentsOpen, int(t.Exec(`UPDATE gb.campaigns SET affected = TRUE,
 			due_at = CASE WHEN phase = 'QUIET' THEN 0 ELSE due_at END,
 			phase = CASE WHEN phase = 'QUIET' THEN 'PUBLISHING' ELSE phase END WHERE seq = $1 AND NOT affected`, campaignSeq)))
@@ -76,6 +83,8 @@ type Finding struct {
 	ChangeSeq   int64
 	FoundAt     time.Time
 	Judged      JSON[impact.Finding]
+	// Both are 0 unless it came down a chain.
+	UpstreamSeq, Wave int64
 }
 
 // FindingIDs returns the sorted IDs of one receipt's findings.
@@ -85,7 +94,7 @@ func FindingIDs(receiptID string, findings []Finding) []string {
 
 func (t *tx) findings(receiptSeqs []int64) map[int64][]Finding {
 	findings := map[int64][]Finding{}
-	for _, f := range all[Finding](t, `SELECT f.receipt_seq, f.campaign_seq, c.id, c.change_seq, f.found_at, f.finding FROM gb.findings f
+	for _, f := range all[Finding](t, `SELECT f.receipt_seq, f.campaign_seq, c.id, c.change_seq, f.found_at, f.finding, f.upstream_seq, f.wave FROM gb.findings f
 		JOIN gb.campaigns c ON c.seq = f.campaign_seq WHERE f.receipt_seq = ANY($1) ORDER BY f.receipt_seq, f.campaign_seq`, receiptSeqs) {
 		findings[f.ReceiptSeq] = append(findings[f.ReceiptSeq], f)
 	}
@@ -128,7 +137,7 @@ type Gate struct {
 const gateQuery = `SELECT ` + refColumns + `, r.evidence_complete,
 	EXISTS (SELECT 1 FROM gb.findings f WHERE f.receipt_seq = r.seq),
 	EXISTS (SELECT 1 FROM gb.supersessions s WHERE s.source_seq = r.seq),
-	EXISTS (SELECT 1 FROM gb.campaigns c WHERE c.phase = 'SCANNING') FROM gb.receipts r `
+	EXISTS (SELECT 1 FROM gb.campaigns c WHERE c.phase = 'SCANNING') OR EXISTS (SELECT 1 FROM gb.spreads) FROM gb.receipts r `
 
 // Gate looks up a reference. For a run ID it is a single query.
 func (s *Store) Gate(ctx context.Context, reference string) (Gate, error) {

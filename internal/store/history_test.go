@@ -48,7 +48,7 @@ func refused(t *testing.T, db *database.DB, because, statement string, args ...a
 var workingTables = []string{
 	"feed_incidents", "feed_malformed", "feed_positions", "feed_progress",
 	"admissions", "batch_drafts", "campaigns", "catalog_entries", "catalog_incidents", "counters", "pins", "queue",
-	"recovery_jobs", "schema_versions", "tool_blobs", "tools", "unpublished", "outbox", "webhooks", "tokens",
+	"recovery_jobs", "schema_versions", "tool_blobs", "tools", "unpublished", "spreads", "outbox", "webhooks", "tokens",
 }
 
 func TestTheDatabaseKeepsHistory(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 )
 
 // These grow with what operators do, not with receipts; unpublished holds only work that is waiting.
-var smallTables = []string{"tools", "webhooks", "trust_limits", "pins", "schema_versions", "batch_drafts", "unpublished"}
+var smallTables = []string{"tools", "spreads", "webhooks", "trust_limits", "pins", "schema_versions", "batch_drafts", "unpublished"}
 
 func TestNoStatementScansATableThatGrows(t *testing.T) {
 	l, db, batch := populated(t)

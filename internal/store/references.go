@@ -85,3 +85,19 @@ func storable(texts []string) []string {
 	}
 	return kept
 }
+
+// Current resolves references, following a run ID to its newest successor. It leaves out those that name no one receipt.
+func (s *Store) Current(ctx context.Context, references []string) (map[string]Ref, error) {
+	refs, err := s.Newest(ctx, references)
+	for _, reference := range references {
+		if _, isRun := refs[reference]; isRun || err != nil {
+			continue
+		}
+		if ref, resolveErr := s.Resolve(ctx, reference); resolveErr == nil {
+			refs[reference] = ref
+		} else if family := fault.FamilyOf(resolveErr); family != fault.NotFound && family != fault.BadInput {
+			err = resolveErr
+		}
+	}
+	return refs, err
+}

@@ -10,7 +10,9 @@ import (
 	"github.com/glassbox/glassbox/internal/dataflow"
 	"github.com/glassbox/glassbox/internal/diff"
 	"github.com/glassbox/glassbox/internal/fault"
+	"github.com/glassbox/glassbox/internal/outcome"
 	"github.com/glassbox/glassbox/internal/reason"
+	"github.com/glassbox/glassbox/internal/receipt"
 	"github.com/glassbox/glassbox/internal/replay"
 	"github.com/glassbox/glassbox/internal/signing"
 	"github.com/glassbox/glassbox/internal/store"
@@ -69,6 +71,9 @@ func (r *round) admit(ctx context.Context, claim store.Claim, job store.Job) (*c
 	if !slices.Equal(store.FindingIDs(job.Source.ID, boundary.Findings), c.Leaf().FindingIDs) {
 		return nil, refuse(reason.FindingsChanged.Because("another change has hit the decision since it was prepared"))
 	}
+	if err := r.checkUpstreams(ctx, c); err != nil {
+		return nil, err
+	}
 	if err := r.checkInventory(ctx, c); err != nil {
 		return nil, err
 	}
@@ -81,6 +86,21 @@ func (r *round) admit(ctx context.Context, claim store.Claim, job store.Job) (*c
 		return nil, err
 	}
 	return c, r.loadValues(ctx, c)
+}
+
+// checkUpstreams keeps a decision from being replayed on an output that has come into doubt since it was prepared.
+func (r *round) checkUpstreams(ctx context.Context, c *clearance) error {
+	if len(c.Source().Payload().Upstreams()) == 0 {
+		return nil
+	}
+	successor := receipt.Receipt{Evidence: outcome.Reobserved(c.Source().Payload().Evidence, c.Leaf().Readings)}
+	upstreams, err := r.sys.Store.Upstreams(ctx, successor.Upstreams())
+	for id, upstream := range upstreams {
+		if upstream.Quarantined || upstream.Newest.ID != id {
+			return refuse(reason.FindingsChanged.Because("the upstream decision %q was quarantined after this one was prepared", upstream.Newest.RunID))
+		}
+	}
+	return err
 }
 
 func (r *round) checkInventory(ctx context.Context, c *clearance) error {

@@ -1,0 +1,22 @@
+package impact
+
+import (
+	"slices"
+
+	"github.com/glassbox/glassbox/internal/receipt"
+)
+
+// UpstreamQuarantined is the reason of a finding that comes down a chain of decisions.
+const UpstreamQuarantined = "UPSTREAM_DECISION_QUARANTINED"
+
+// Downstream returns the finding on a decision that rests on those receipts, which are quarantined or superseded.
+func Downstream(r *receipt.Receipt, upstreamIDs ...string) Finding {
+	finding := Finding{State: AtRisk, Reason: UpstreamQuarantined, MatchedEvidenceIDs: []string{}}
+	for _, item := range r.Evidence {
+		if id, cites := item.Cites(); cites && slices.Contains(upstreamIDs, id) {
+			finding.MatchedEvidenceIDs = append(finding.MatchedEvidenceIDs, item.ID)
+		}
+	}
+	slices.Sort(finding.MatchedEvidenceIDs)
+	return finding
+}

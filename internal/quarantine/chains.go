@@ -1,0 +1,96 @@
+package quarantine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/glassbox/glassbox/internal/each"
+	"github.com/glassbox/glassbox/internal/impact"
+	"github.com/glassbox/glassbox/internal/receipt"
+	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/system"
+)
+
+// Wave is the decisions of a campaign that are equally many steps from its change.
+type Wave = store.Wave
+
+// spread takes a campaign down its chains, a page at a time, until every dependent at any depth has joined.
+func spread(ctx context.Context, sys *system.System, campaignSeq int64) error {
+	for {
+		links, err := sys.Store.Links(ctx, campaignSeq)
+		if err != nil || len(links) == 0 {
+			return err
+		}
+		receipts, err := sys.Store.Receipts(ctx, each.Map(links, func(l store.Link) int64 { return l.DependentSeq }))
+		if err != nil {
+			return err
+		}
+		var firsts []store.Link
+		upstreams := map[int64][]string{}
+		for _, link := range links {
+			if upstreams[link.DependentSeq] == nil {
+				firsts = append(firsts, link)
+			}
+			id, _ := receipt.IDFromDocumentURN(link.UpstreamURN)
+			upstreams[link.DependentSeq] = append(upstreams[link.DependentSeq], id)
+		}
+		found := each.InParallel(firsts, func(link store.Link) store.NewFinding {
+			return store.DownstreamFinding(link.DependentSeq, readable(receipts[link.DependentSeq]), link, upstreams[link.DependentSeq])
+		})
+		if err := sys.Store.CommitLinks(ctx, campaignSeq, links, found); err != nil {
+			return err
+		}
+	}
+}
+
+// readable returns an empty receipt for a damaged one, which is quarantined like any other.
+func readable(r store.Receipt) *receipt.Receipt {
+	if payload, err := r.Peek(); err == nil {
+		return payload
+	}
+	return new(receipt.Receipt)
+}
+
+// onItsWay finds a quarantine that has reached, or is about to reach, something that a decision rests on. It keeps the
+// gate right while a campaign is still on its way down.
+func onItsWay(ctx context.Context, sys *system.System, c store.Case, scans []store.Campaign) ([]Finding, error) {
+	payload := readable(c.Receipt)
+	through := map[string]string{} // for each ancestor, the direct upstream by which it was reached
+	frontier := payload.Upstreams()
+	for _, id := range frontier {
+		through[id] = id
+	}
+	for len(frontier) > 0 {
+		page := frontier[:min(len(frontier), store.PageSize)]
+		frontier = frontier[len(page):]
+		refs, err := sys.Store.ByID(ctx, page)
+		if err != nil {
+			return nil, err
+		}
+		stored := slices.DeleteFunc(each.Map(page, func(id string) int64 { return refs[id].Seq }), func(seq int64) bool { return seq == 0 })
+		cases, err := sys.Store.Cases(ctx, stored)
+		if err != nil {
+			return nil, err
+		}
+		entries, err := entriesOf(ctx, sys, cases)
+		if err != nil {
+			return nil, err
+		}
+		for i, ancestor := range cases {
+			if causes := withScans(ancestor, entries[i].Findings, scans); len(causes) > 0 {
+				return []Finding{{CampaignID: causes[0].CampaignID, Change: causes[0].Change, Finding: impact.Downstream(payload, through[ancestor.ID])}}, nil
+			}
+			for _, id := range readable(ancestor.Receipt).Upstreams() {
+				if through[id] == "" {
+					through[id], frontier = through[ancestor.ID], append(frontier, id)
+				}
+			}
+		}
+	}
+	return nil, nil
+}
+
+func followWave(campaignID string) Step {
+	return run("once the upstream decisions are superseded, prepare the next wave from their outputs",
+		"recover", "prepare", "--follow", ShortID(campaignID), "--authority", "NAME")
+}

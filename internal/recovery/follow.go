@@ -1,0 +1,107 @@
+package recovery
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/dataflow"
+	"github.com/glassbox/glassbox/internal/each"
+	"github.com/glassbox/glassbox/internal/fault"
+	"github.com/glassbox/glassbox/internal/reason"
+	"github.com/glassbox/glassbox/internal/receipt"
+	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/system"
+	"github.com/glassbox/glassbox/internal/textfile"
+)
+
+// Follow prepares a campaign's next wave: the decisions whose upstream decisions are all superseded now. It needs no
+// file, since their readings are the successors' outputs.
+func Follow(ctx context.Context, sys *system.System, campaignRef string, options PrepareOptions) (Prepared, error) {
+	p, err := newPreparer(ctx, sys, options)
+	if err != nil {
+		return Prepared{}, err
+	}
+	campaign, err := sys.Store.Campaign(ctx, campaignRef)
+	if err != nil {
+		return Prepared{}, err
+	}
+	p.following = true
+	prepared, err := p.build(ctx, 0, func(ctx context.Context, after int64) ([]correction, error) {
+		seqs, err := sys.Store.Followers(ctx, campaign.Seq, after)
+		return each.Map(seqs, func(seq int64) correction { return correction{receiptSeq: seq} }), err
+	})
+	prepared.Waiting = max(0, campaign.Findings()-campaign.Counts[store.Superseded]-prepared.Prepared)
+	return prepared, err
+}
+
+// upstream is a cited decision as it stands now. Its output is absent if the vault cannot give it.
+type upstream struct {
+	store.Upstream
+	output canon.Value
+}
+
+func loadUpstreams(ctx context.Context, sys *system.System, ids []string) (map[string]upstream, error) {
+	standing, err := sys.Store.Upstreams(ctx, slices.Compact(slices.Sorted(slices.Values(ids))))
+	if err != nil || len(standing) == 0 {
+		return nil, err
+	}
+	ids = slices.Collect(maps.Keys(standing))
+	raw, err := fetchValues(ctx, sys, each.Map(ids, func(id string) int64 { return standing[id].Newest.Seq }), nil)
+	if err != nil {
+		return nil, err
+	}
+	upstreams := map[string]upstream{}
+	for _, id := range ids {
+		values, bindings, err := raw.of(standing[id].Newest.Seq)
+		if fault.FamilyOf(err) == fault.Unavailable {
+			return nil, err
+		}
+		upstreams[id] = upstream{standing[id], values.FinalOutput(bindings)}
+	}
+	return upstreams, nil
+}
+
+// cite points the evidence on other decisions at their newest receipts, and reads it from their outputs. Waits says
+// that the problem is only an upstream that has yet to be recovered.
+func (o *observed) cite(source *receipt.Receipt, upstreams map[string]upstream, now canon.Time) (problem *reason.Problem, waits bool) {
+	pointers := dataflow.BindingsOf(source).Cites
+	for _, item := range source.Evidence {
+		citedID, _ := item.Cites()
+		u, stored := upstreams[citedID]
+		_, stated := o.at[item.ID]
+		pointer, declared := pointers[item.ID]
+		switch moved := u.Newest.ID != citedID; {
+		case !stored:
+			continue
+		case u.Quarantined:
+			return reason.EvidenceNotReobserved.Because("the evidence %q is the output of %q, which must be recovered first", item.ID, u.Newest.RunID), true
+		case !moved && !stated:
+			continue
+		case declared:
+			problem = cmp.Or(problem, o.readOutput(item.ID, u, pointer, now))
+		case !stated: // an imported receipt does not say which part of the output it read
+			problem = cmp.Or(problem, reason.EvidenceNotReobserved.Because("still needs a reading of %q, from the successor of %q", item.ID, u.Newest.RunID))
+		}
+		o.upstreams[item.ID] = u.Newest.ID
+	}
+	return problem, false
+}
+
+func (o *observed) readOutput(evidenceID string, u upstream, pointer string, now canon.Time) *reason.Problem {
+	value := u.output.At(pointer)
+	switch stated := o.Readings[evidenceID]; {
+	case u.output.IsZero():
+		return reason.ValuesUnavailable.Because("the vault cannot give the output of the upstream decision %q", u.Newest.RunID)
+	case value.IsZero():
+		return reason.BindingBroken.Because("the new output of %q has no part %q, which the evidence %q cites", u.Newest.RunID, pointer, evidenceID)
+	case !stated.IsZero() && !stated.Equal(value):
+		o.errors = append(o.errors, textfile.LineError{
+			Line: o.lineOf[evidenceID], Message: "that evidence is another decision's output, and this is not its value; leave the line out",
+		})
+	}
+	o.Readings[evidenceID], o.at[evidenceID] = value, now
+	return nil
+}
