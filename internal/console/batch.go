@@ -133,7 +133,7 @@ func (v *visit) batchResults() error {
 	if err != nil {
 		return err
 	}
-	return v.download("results-"+canon.Short(batch.ID)+".csv", func(w io.Writer) error {
+	return v.download("results-"+canon.Short(batch.ID)+".csv", csvType, func(w io.Writer) error {
 		return recovery.WriteCSV(v.ctx, v.sys, batch, withValues, textfile.NewCSVWriter(w))
 	})
 }

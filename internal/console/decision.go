@@ -1,10 +1,14 @@
 package console
 
 import (
+	"io"
+
 	"github.com/glassbox/glassbox/internal/attest"
+	"github.com/glassbox/glassbox/internal/audit"
 	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/diff"
 	"github.com/glassbox/glassbox/internal/impact"
+	"github.com/glassbox/glassbox/internal/receipt"
 	"github.com/glassbox/glassbox/internal/recovery"
 	"github.com/glassbox/glassbox/internal/store"
 )
@@ -52,6 +56,29 @@ func (v *visit) decision() error {
 		}
 	}
 	return v.show("decision", "", "Decision "+page.RunID, page)
+}
+
+func (v *visit) proof() error {
+	ref, err := v.sys.Store.Resolve(v.ctx, v.r.PathValue("ref"))
+	if err != nil {
+		return err
+	}
+	file, err := audit.Export(v.ctx, v.sys, ref.ID)
+	if err != nil {
+		return err
+	}
+	return v.download("proof-"+canon.Short(ref.ID)+".json", "application/json", func(w io.Writer) error {
+		_, err := w.Write(file)
+		return err
+	})
+}
+
+// Cited returns the ID of the receipt that a piece of evidence cites, or "" if it is no decision.
+func (decisionPage) Cited(entity string) string {
+	if id, ok := receipt.IDFromDocumentURN(entity); ok {
+		return id
+	}
+	return ""
 }
 
 func changeWithValues(change diff.Change, values *recovery.StoryValues) outputChange {

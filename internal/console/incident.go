@@ -37,6 +37,7 @@ type incidentPage struct {
 
 	// What was wrong with an upload.
 	Authority string
+	Control   bool
 	Trouble   *trouble
 	BadLines  []textfile.LineError
 }
@@ -63,14 +64,15 @@ func (v *visit) correctionsTemplate() error {
 	if err != nil {
 		return err
 	}
-	return v.download("corrections-"+canon.Short(campaign.ID)+".csv", func(w io.Writer) error {
+	return v.download("corrections-"+canon.Short(campaign.ID)+".csv", csvType, func(w io.Writer) error {
 		_, err := quarantine.WriteTemplate(v.ctx, v.sys, quarantine.Filter{Campaign: campaign.ID}, w)
 		return err
 	})
 }
 
 func (v *visit) prepareOptions() recovery.PrepareOptions {
-	return recovery.PrepareOptions{Authority: v.r.PostForm.Get("authority"), PolicyID: v.r.PostForm.Get("policy")}
+	form := v.r.PostForm
+	return recovery.PrepareOptions{Authority: form.Get("authority"), PolicyID: form.Get("policy"), Control: form.Has("control")}
 }
 
 func (v *visit) prepare() error {
@@ -88,7 +90,7 @@ func (v *visit) showPrepared(prepared recovery.Prepared, err error) error {
 	if fault.FamilyOf(err) != fault.BadInput {
 		return err
 	}
-	page := incidentPage{Authority: v.r.PostForm.Get("authority"), Trouble: troubleOf(err)}
+	page := incidentPage{Authority: v.r.PostForm.Get("authority"), Control: v.r.PostForm.Has("control"), Trouble: troubleOf(err)}
 	if bad, ok := errors.AsType[*recovery.BadLines](err); ok {
 		page.BadLines, page.Trouble.Next = bad.Errors, "fix or remove those lines and upload the file again"
 	}

@@ -12,6 +12,8 @@ import (
 	"github.com/glassbox/glassbox/internal/fault"
 )
 
+const csvType = "text/csv; charset=utf-8"
+
 // visit is one request.
 type visit struct {
 	*console
@@ -34,6 +36,10 @@ type view struct {
 	Page     any
 }
 
+func (v *visit) view(section, title string, page any) view {
+	return view{Title: title, Section: section, Caller: v.caller, Operator: v.caller.Can(access.Operator), CSRF: v.csrf, Page: page}
+}
+
 // show renders a page. Nothing is sent unless all of it renders.
 func (v *visit) show(template, section, title string, page any) error {
 	return v.showStatus(http.StatusOK, template, section, title, page)
@@ -41,8 +47,7 @@ func (v *visit) show(template, section, title string, page any) error {
 
 func (v *visit) showStatus(status int, template, section, title string, page any) error {
 	var html bytes.Buffer
-	data := view{Title: title, Section: section, Caller: v.caller, Operator: v.caller.Can(access.Operator), CSRF: v.csrf, Page: page}
-	if err := pages()[template].ExecuteTemplate(&html, "layout", data); err != nil {
+	if err := pages()[template].ExecuteTemplate(&html, "layout", v.view(section, title, page)); err != nil {
 		return err
 	}
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
@@ -56,9 +61,9 @@ func (v *visit) redirect(path string) error {
 	return nil
 }
 
-// download streams a CSV file. If writing fails the connection is cut, so that half a file cannot pass for a whole one.
-func (v *visit) download(name string, write func(io.Writer) error) error {
-	v.w.Header().Set("Content-Type", "text/csv; charset=utf-8")
+// download streams a file. If writing fails the connection is cut, so that half a file cannot pass for a whole one.
+func (v *visit) download(name, contentType string, write func(io.Writer) error) error {
+	v.w.Header().Set("Content-Type", contentType)
 	v.w.Header().Set("Content-Disposition", `attachment; filename="`+name+`"`)
 	if err := write(v.w); err != nil {
 		v.Log.Warn("a download broke off", "cause", err.Error())

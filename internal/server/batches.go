@@ -12,7 +12,8 @@ import (
 type badLines = recovery.BadLines
 
 func (s *server) prepare(c *call) (recovery.Prepared, error) {
-	prepared, err := recovery.Prepare(c.Context(), s.sys, c.body, recovery.PrepareOptions{Authority: c.query.Get("authority"), PolicyID: c.query.Get("policy")})
+	options := recovery.PrepareOptions{Authority: c.query.Get("authority"), PolicyID: c.query.Get("policy"), Control: c.flag("control")}
+	prepared, err := recovery.Prepare(c.Context(), s.sys, c.body, options)
 	if c.body.err != nil {
 		return prepared, c.body.err
 	}

@@ -3,6 +3,9 @@ package server
 import (
 	"fmt"
 
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/glassbox/glassbox/internal/audit"
 	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/impact"
@@ -13,6 +16,10 @@ import (
 
 func (s *server) check(c *call) (quarantine.Answer, error) {
 	return quarantine.Check(c.Context(), s.sys, c.ref)
+}
+
+func (s *server) proof(c *call) (jsontext.Value, error) {
+	return audit.Export(c.Context(), s.sys, c.ref)
 }
 
 type checkRequest struct {

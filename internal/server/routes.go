@@ -52,6 +52,7 @@ func (s *server) table() []*route {
 	return []*route{
 		text("GET /healthz", "health", "", "Say that the process is running", textType, s.health),
 		reply("GET /v1/decisions/{ref}/check", "check", reader, "Say whether a decision can be relied on", s.check),
+		reply("GET /v1/decisions/{ref}/proof", "getProof", reader, "Get the proof of a decision's recovery, to verify offline", s.proof),
 		takes("POST /v1/decisions/check", "checkMany", reader, "Check up to 1,000 decisions", s.checkMany),
 		reply("POST /v1/decisions", "record", recorder, "Record one decision, an array or JSON Lines, durably", s.record).
 			file(maxIntakeBytes, intake{}, jsonFiles...),
@@ -76,7 +77,8 @@ func (s *server) table() []*route {
 		reply("POST /v1/batches", "prepareBatch", operator, "Turn a corrections file into a batch", s.prepare).
 			file(maxCorrectionsBytes, badLines{}, append([]string{csvType}, jsonFiles...)...).with(
 			parameter{name: "authority", about: "The team or system that vouches for the readings.", required: true},
-			parameter{name: "policy", about: "The ID of a trusted semantic policy. By default outputs are compared exactly."}),
+			parameter{name: "policy", about: "The ID of a trusted semantic policy. By default outputs are compared exactly."},
+			parameter{name: "control", about: "First replay the original inputs, and demand the original output.", choices: yesOrNo}),
 		reply("GET /v1/batches", "listBatches", reader, "List batches, newest first", s.batches).with(campaignParam, limitParam, cursorParam),
 		reply("GET /v1/batches/{batch}", "reviewBatch", reader, "Review a batch", s.review).with(valuesParam),
 		reply("GET /v1/batches/{batch}/items", "listItems", reader, "List a batch's decisions, each with its dry run", s.items).with(valuesParam, limitParam, cursorParam),

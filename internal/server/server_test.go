@@ -79,6 +79,9 @@ func TestARecoveryThroughEveryRoute(t *testing.T) {
 	s.has(s.do(200, s.reader, "GET /v1/decisions/a/check", ""), `"status":"SUPERSEDED"`)
 	s.has(s.do(200, s.reader, "GET /metrics", ""), "glassbox_sandbox_seconds_count 6", "glassbox_queue_depth 0")
 
+	s.has(s.do(200, s.reader, "GET /v1/decisions/a/proof", ""), s.Check("a").ID)
+	s.do(404, s.reader, "GET /v1/decisions/z/proof", "")
+
 	for path, raw := range map[string]string{"": "checked", "/items": `"after":5000`, "/results": `"limit":500`, "/results.csv": `""limit"":500`} {
 		if text := s.do(200, s.reader, "GET "+batch+path, ""); strings.Contains(string(text), raw) {
 			t.Errorf("%s shows raw values unasked", path)

@@ -1,0 +1,179 @@
+package console
+
+import (
+	"fmt"
+	"iter"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/glassbox/glassbox/internal/approval"
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/diff"
+	"github.com/glassbox/glassbox/internal/each"
+	"github.com/glassbox/glassbox/internal/quarantine"
+	"github.com/glassbox/glassbox/internal/recovery"
+	"github.com/glassbox/glassbox/internal/store"
+)
+
+// reportPage is a whole incident, to print. Its long lists are read a page at a time while it is sent.
+type reportPage struct {
+	quarantine.Detail
+	MadeAt, ClosedAt    time.Time
+	AllBatches          []reportBatch
+	Changed, Equivalent int64
+
+	visit   *visit
+	changed map[int64]bool // by receipt, for those that a replay superseded
+	err     error          // why a list broke off
+}
+
+type reportBatch struct {
+	store.Batch
+	Approvals []recovery.Approval
+}
+
+type reportRow struct {
+	quarantine.Entry
+	Outcome, Successor string
+}
+
+type reportWriteOff struct {
+	store.Ref
+	approval.WriteOff
+}
+
+func (v *visit) report() error {
+	campaign, err := v.sys.Store.Campaign(v.ctx, v.r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	page := &reportPage{visit: v, changed: map[int64]bool{}, MadeAt: time.Now(), ClosedAt: campaign.ResolvedAt}
+	if page.Detail, err = quarantine.Show(v.ctx, v.sys, campaign.ID); err != nil {
+		return err
+	}
+	if err := page.readBatches(); err != nil {
+		return err
+	}
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	err = pages()["report"].ExecuteTemplate(v.w, "layout", v.view("incidents", "Report on incident "+canon.Short(campaign.ID), page))
+	if err != nil { // half a report must not pass for a whole one
+		v.Log.Warn("a report broke off", "cause", err.Error())
+		panic(http.ErrAbortHandler)
+	}
+	return nil
+}
+
+func (p *reportPage) readBatches() error {
+	v := p.visit
+	for before := int64(0); ; {
+		batches, err := v.sys.Store.Batches(v.ctx, p.Seq, before, store.PageSize)
+		if err != nil || len(batches) == 0 {
+			slices.Reverse(p.AllBatches)
+			return err
+		}
+		for _, batch := range batches {
+			approvals, err := recovery.Approvals(v.ctx, v.sys, batch)
+			if err != nil {
+				return err
+			}
+			if err := p.countOutcomes(batch); err != nil {
+				return err
+			}
+			p.AllBatches, before = append(p.AllBatches, reportBatch{batch, approvals}), batch.Seq
+		}
+	}
+}
+
+// countOutcomes counts only this incident's decisions, since a batch can hold those of several.
+func (p *reportPage) countOutcomes(batch store.Batch) error {
+	v := p.visit
+	for from := int64(0); from < batch.Document.Is.Size; from += store.PageSize {
+		results, err := recovery.Results(v.ctx, v.sys, batch, from, store.PageSize, false)
+		if err != nil {
+			return err
+		}
+		results = slices.DeleteFunc(results, func(r recovery.Result) bool {
+			return r.Verdict == nil || r.Stage != store.Verified && r.Stage != store.IncidentClosed
+		})
+		cases, err := v.sys.Store.Cases(v.ctx, each.Map(results, func(r recovery.Result) int64 { return r.Seq }))
+		if err != nil {
+			return err
+		}
+		for i, c := range cases {
+			if _, counted := p.changed[c.Seq]; counted || !slices.ContainsFunc(c.Findings, func(f store.Finding) bool { return f.CampaignSeq == p.Seq }) {
+				continue
+			}
+			if p.changed[c.Seq] = *results[i].Verdict == diff.Changed; p.changed[c.Seq] {
+				p.Changed++
+			} else {
+				p.Equivalent++
+			}
+		}
+	}
+	return nil
+}
+
+// entries yields the incident's decisions that are in a state, or all of them, a page at a time.
+func (p *reportPage) entries(state store.State) iter.Seq[[]quarantine.Entry] {
+	return func(yield func([]quarantine.Entry) bool) {
+		for filter := (quarantine.Filter{Campaign: p.CampaignID, State: state}); p.err == nil; {
+			var page []quarantine.Entry
+			if page, p.err = quarantine.Page(p.visit.ctx, p.visit.sys, filter); p.err != nil || len(page) == 0 || !yield(page) {
+				return
+			}
+			filter.After = page[len(page)-1].Seq
+		}
+	}
+}
+
+// Rows yields every decision.
+func (p *reportPage) Rows() iter.Seq[reportRow] {
+	return func(yield func(reportRow) bool) {
+		for page := range p.entries("") {
+			var newest map[string]store.Ref
+			if newest, p.err = p.visit.sys.Store.Newest(p.visit.ctx, each.Map(page, func(e quarantine.Entry) string { return e.RunID })); p.err != nil {
+				return
+			}
+			for _, entry := range page {
+				row := reportRow{Entry: entry}
+				if entry.State == store.Superseded {
+					row.Successor = newest[entry.RunID].ID
+				}
+				if changed, replayed := p.changed[entry.Seq]; changed {
+					row.Outcome = "Changed"
+				} else if replayed {
+					row.Outcome = "Equivalent"
+				}
+				if !yield(row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// WriteOffs yields the signed write-off of each decision that has one.
+func (p *reportPage) WriteOffs() iter.Seq[reportWriteOff] {
+	return func(yield func(reportWriteOff) bool) {
+		for page := range p.entries(store.WrittenOff) {
+			for _, entry := range page {
+				var document []byte
+				if document, p.err = p.visit.sys.Store.WriteOffOf(p.visit.ctx, entry.Seq); p.err != nil {
+					return
+				}
+				signed, err := approval.WriteOffFormat.Open(document)
+				if err != nil {
+					p.err = fmt.Errorf("the write-off of %s: %w", entry.ID, err)
+					return
+				}
+				if !yield(reportWriteOff{entry.Ref, *signed.Payload()}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// End is the report's last line. It fails the template if a list broke off.
+func (p *reportPage) End() (string, error) { return "End of the report.", p.err }

@@ -1,0 +1,33 @@
+package console_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/glassbox/glassbox/internal/access"
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/looptest"
+	"github.com/glassbox/glassbox/internal/recovery"
+	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/trust"
+)
+
+func TestTheReportListsEveryDecisionAndNoValue(t *testing.T) {
+	l := looptest.New(t)
+	runs := l.RecordAs(looptest.Applicant{Income: 2000, Cap: 900, Note: "raw-note"}, store.PageSize+3)
+	report := "/incidents/" + canon.HexOf(l.Change(looptest.Income)) + "/report"
+	l.Approved(looptest.Readings(looptest.Income, 5000, runs[0], runs[1]) + looptest.Readings(looptest.Income, 2000, runs[2]))
+	l.Work()
+	key := l.Key(trust.Approver)
+	looptest.Must(recovery.WriteOff(l.Ctx, l.Sys, key, recovery.WriteOffRequest{Refs: runs[3:4], Reason: "raw-reason"}))
+
+	page := visitAs(l, access.Reader).page(report, "End of the report.")
+	looptest.Equal(t, "rows", strings.Count(page, `<th scope="row">run-`), len(runs))
+	looptest.Equal(t, "raw values", strings.Contains(page, "raw-"), false)
+	for _, want := range []string{
+		"2 changed, 1 equivalent", "signed by " + key.ID, "<b>run-4</b>, written off by " + key.ID,
+		`<td>Equivalent</td><td><a href="/decisions/` + canon.HexOf(*l.Check(runs[2]).Successor),
+	} {
+		looptest.Equal(t, want, strings.Contains(page, want), true)
+	}
+}
