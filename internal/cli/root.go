@@ -19,7 +19,7 @@ input, 3 a dependency is unavailable.`,
 	addSection(root, "Record:", a.toolCommand(), a.recordCommand(), a.pinCommand(), a.vaultCommand())
 	addSection(root, "Quarantine:", a.changeCommand(), a.queueCommand(), a.checkCommand(), a.statusCommand(), a.campaignCommand())
 	addSection(root, "Recover:", a.recoverCommand(), a.workCommand(), a.serveCommand())
-	addSection(root, "Inspect and verify:", a.receiptCommand(), a.replayCommand(), a.diffCommand())
+	addSection(root, "Inspect and verify:", a.receiptCommand(), a.replayCommand(), a.diffCommand(), a.proofCommand(), a.checkpointCommand(), a.fsckCommand())
 	return root
 }
 

@@ -1,0 +1,93 @@
+// Package proof is the file that shows one recovery to an auditor, and its verification, which needs only the file and
+// the trust policies.
+//
+// Every member of a [File] is signed, or is bound by a digest in something signed. [Verify] checks the signatures and
+// the links, derives again what can be derived, and returns the story in plain words.
+package proof
+
+import (
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/glassbox/glassbox/internal/approval"
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/impact"
+	"github.com/glassbox/glassbox/internal/merkle"
+	"github.com/glassbox/glassbox/internal/outcome"
+	"github.com/glassbox/glassbox/internal/receipt"
+	"github.com/glassbox/glassbox/internal/signing"
+	"github.com/glassbox/glassbox/internal/trust"
+)
+
+// Version names the file's format.
+const Version = "glassbox.proof.v1"
+
+// File is the unchecked proof of one recovery. It holds no raw value.
+type File struct {
+	Approval      jsontext.Value   `json:"approval"`
+	Attestations  []jsontext.Value `json:"attestations"` // in the order of [outcome.Execution.Runs]
+	Bundle        jsontext.Value   `json:"bundle"`
+	Causes        []Cause          `json:"causes"` // in the order of the leaf's finding IDs
+	Execution     jsontext.Value   `json:"execution"`
+	Leaf          jsontext.Value   `json:"leaf"`
+	LeafInclusion merkle.Proof     `json:"leaf_inclusion"`
+	Plan          jsontext.Value   `json:"plan"`
+	ReplayReceipt jsontext.Value   `json:"replay_receipt"`
+	SchemaVersion string           `json:"schema_version"`
+	SourceReceipt jsontext.Value   `json:"source_receipt"`
+	Supersession  jsontext.Value   `json:"supersession"`
+}
+
+// Cause is one change that quarantined the decision. The finding's ID, which the approver signed, binds all of it but
+// the closure.
+type Cause struct {
+	Change     impact.Change  `json:"change"` // as reported: nobody signs the end of an ongoing one
+	Closure    *Closure       `json:"closure,omitzero"`
+	Finding    impact.Finding `json:"finding"`
+	Generation int64          `json:"generation"`
+}
+
+// Closure is a campaign's signed closure, and the supersession's place in it.
+type Closure struct {
+	Document  jsontext.Value `json:"document"`
+	Inclusion merkle.Proof   `json:"inclusion"`
+}
+
+func (c Cause) campaignID() string { return impact.CampaignID(c.Change.ID(), c.Generation) }
+
+// InUTC spells a change's times as its ID does, which is the only spelling that the ID vouches for.
+func InUTC(change impact.Change) impact.Change {
+	spell := func(t canon.Time) canon.Time { return canon.Time(t.Time().UTC().Format(time.RFC3339Nano)) }
+	if change.OccurredAt = spell(change.OccurredAt); change.Since != nil {
+		change.Since = new(spell(*change.Since))
+	}
+	return change
+}
+
+// DropIdleSignatures takes from the source receipt and the approval each signature that does not count, where enough
+// others do. Nothing vouches for such a signature, so [Verify] would refuse it.
+func (f *File) DropIdleSignatures(policies trust.Policies) {
+	if source, err := receipt.Format.Open(f.SourceReceipt); err == nil {
+		f.SourceReceipt = keepCounted(source, policies.Recorder.JudgeReceipt(source, trust.Historical, time.Time{}))
+	}
+	approved, approvalErr := approval.Format.Open(f.Approval)
+	if execution, err := outcome.ExecutionFormat.Open(f.Execution); err == nil && approvalErr == nil {
+		at := execution.Payload().StartedAt.Time()
+		f.Approval = keepCounted(approved, policies.Approver.Judge(approved.Signatures(), trust.Historical, at))
+	}
+}
+
+func keepCounted[P signing.Payload](document *signing.Signed[P], verdict trust.Verdict) []byte {
+	if !verdict.Valid {
+		return document.Bytes()
+	}
+	kept := slices.DeleteFunc(slices.Clone(document.Signatures()), func(s signing.Signature) bool {
+		return !slices.Contains(verdict.Signatures, trust.SignatureVerdict{KeyID: s.KeyID, Reason: trust.Trusted})
+	})
+	members, _ := canon.SplitObject(document.Bytes()) // it was opened, so both are objects
+	integrity, _ := canon.SplitObject(members.Get("integrity"))
+	integrity = integrity.Without("signatures").With(canon.Member{Name: "signatures", Text: canon.MustEncode(kept)})
+	return members.Without("integrity").With(canon.Member{Name: "integrity", Text: integrity.Join()}).Join()
+}

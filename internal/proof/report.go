@@ -1,0 +1,124 @@
+package proof
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/diff"
+	"github.com/glassbox/glassbox/internal/each"
+	"github.com/glassbox/glassbox/internal/impact"
+	"github.com/glassbox/glassbox/internal/receipt"
+	"github.com/glassbox/glassbox/internal/signing"
+)
+
+// Report is what a valid proof shows.
+type Report struct {
+	SourceReceiptID string       `json:"source_receipt_id"`
+	ReplayReceiptID string       `json:"replay_receipt_id"`
+	Verdict         diff.Verdict `json:"verdict"`
+	Control         bool         `json:"control"`
+	Closed          bool         `json:"closed"` // the file holds the closure of each of its campaigns
+	Story           []string     `json:"story"`
+	NotProved       []string     `json:"not_proved"`
+}
+
+func (r *Report) tell(format string, args ...any) {
+	r.Story = append(r.Story, fmt.Sprintf(format, args...))
+}
+
+func (r *Report) doubt(format string, args ...any) {
+	r.NotProved = append(r.NotProved, fmt.Sprintf(format, args...))
+}
+
+func signers(signatures []signing.Signature) string {
+	return strings.Join(each.Map(signatures, func(s signing.Signature) string { return s.KeyID }), ", ")
+}
+
+func (v *verifier) report() *Report {
+	source, approved := v.Source().Payload(), v.Approval().Payload()
+	r := &Report{
+		SourceReceiptID: v.Source().ID(), ReplayReceiptID: v.successor.ID(), Verdict: v.supersession.Payload().Verdict,
+		Control: v.Leaf().Control, Closed: !slices.Contains(v.closures, nil),
+		NotProved: []string{
+			"That the approval was not revoked: a file cannot show that no revocation exists.",
+			"That the readings are true. Their authority vouches for them, and the file holds only their digests.",
+			"That the worker's host was honest. The isolation, the outputs and their comparison rest on its signature.",
+			"That the times are right: each is its signer's own.",
+			"That the decision read nothing but its recorded evidence, or that no later change has hit its successor.",
+		},
+	}
+	r.tell("Decision %q was made at %s. Its receipt, %s, is signed by %s.",
+		source.Run.RunID, source.Run.StartedAt, canon.Short(r.SourceReceiptID), signers(v.Source().Signatures()))
+	v.tellCauses(r)
+	v.tellReadings(r)
+	r.tell("The replay was approved by %s, in a batch of %d, from %s until %s.",
+		signers(v.Approval().Signatures()), approved.Size, approved.IssuedAt, approved.ExpiresAt)
+	v.tellExecution(r)
+	for i, closure := range v.closures {
+		if campaign := canon.Short(v.file.Causes[i].campaignID()); closure == nil {
+			r.doubt("That campaign %s was closed: the file holds no closure for it.", campaign)
+		} else {
+			r.tell("Campaign %s was closed at %s, with this decision among the %d that it covers.", campaign, closure.ClosedAt, closure.Decisions)
+		}
+	}
+	return r
+}
+
+func (v *verifier) tellCauses(r *Report) {
+	for _, cause := range v.file.Causes {
+		change, what := cause.Change, cause.Change.EntityURN
+		if change.SchemaFieldURN != nil {
+			what = fmt.Sprintf("the field %s of %s", receipt.FieldPath(*change.SchemaFieldURN), what)
+		}
+		r.tell("A change (%s) to %s, at %s, made it %s (%s).", change.Kind, what, change.OccurredAt, cause.Finding.State, cause.Finding.Reason)
+		if change.Ongoing {
+			r.doubt("When the ongoing change of campaign %s ended, and so that the readings came after it: nobody signs an end.",
+				canon.Short(cause.campaignID()))
+		}
+		if cause.Finding.Reason != impact.UpstreamQuarantined {
+			continue
+		}
+		for _, id := range cause.Finding.MatchedEvidenceIDs {
+			upstream := canon.Short(v.citedDecision(id))
+			r.tell("The change reached it through its evidence %q, which cites decision %s.", id, upstream)
+			r.doubt("That the upstream decision %s was quarantined and recovered: its proof is a separate file.", upstream)
+		}
+	}
+}
+
+func (v *verifier) tellReadings(r *Report) {
+	for _, reading := range v.Leaf().Readings {
+		result := "was the same"
+		if reading.Changed {
+			result = "had changed"
+		}
+		r.tell("Its evidence %q was read again at %s, on the word of %s, and %s.", reading.EvidenceID, reading.ObservedAt, v.Leaf().Authority, result)
+		if reading.Upstream != "" {
+			r.tell("That evidence now cites the upstream's successor, %s.", canon.Short(reading.Upstream))
+		}
+	}
+	if stated := v.Leaf().StatedInputs; len(stated) > 0 {
+		r.doubt("That the inputs of %s follow from the readings: the operator stated them in full.", canon.List(stated))
+	}
+}
+
+func (v *verifier) tellExecution(r *Report) {
+	ran := v.execution.Payload()
+	if r.Control {
+		r.tell("A control run on the original inputs first gave the original output.")
+	} else {
+		r.doubt("That the correction alone accounts for any difference: there was no control run.")
+	}
+	for _, signed := range v.attestations[:len(ran.Actions)] {
+		said := signed.Payload()
+		r.tell("Action %q ran at %s on the approved image %s, in the %s sandbox.", said.ActionID, said.StartedAt, canon.Short(said.Image.ID), said.Image.Sandbox)
+	}
+	where := ""
+	if paths := each.Map(ran.Diff.Changes, func(c diff.Change) string { return c.Path }); len(paths) > 0 {
+		where = ", differing at " + canon.List(paths)
+	}
+	r.tell("The output is %s%s. Receipt %s, signed by %s, supersedes the original.",
+		r.Verdict, where, canon.Short(r.ReplayReceiptID), signers(v.successor.Signatures()))
+}

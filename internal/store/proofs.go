@@ -1,0 +1,47 @@
+package store
+
+import (
+	"context"
+
+	"github.com/glassbox/glassbox/internal/impact"
+	"github.com/glassbox/glassbox/internal/merkle"
+)
+
+// RecoveryJob returns the job whose verified replay made a receipt or, for an original, superseded it. It is 0 if there
+// is none.
+func (s *Store) RecoveryJob(ctx context.Context, ref Ref) (int64, error) {
+	side := "source_seq"
+	if ref.Generation > 0 {
+		side = "successor_seq"
+	}
+	return read(ctx, s, func(t *tx) int64 {
+		job, _ := one[int64](t, `SELECT x.job_seq FROM gb.supersessions s JOIN gb.executions x ON x.source_seq = s.source_seq
+			WHERE s.`+side+` = $1`, ref.Seq)
+		return job
+	})
+}
+
+// Cause is one of a receipt's findings, with its change as reported and its campaign's closure.
+type Cause struct {
+	CampaignSeq int64
+	CampaignID  string
+	Generation  int64
+	Change      JSON[impact.Change]
+	Finding     JSON[impact.Finding]
+	Closure     []byte // empty until one is sealed
+	Place       int64  // the receipt's, in the closure's tree
+}
+
+// Causes returns everything that quarantined a receipt.
+func (s *Store) Causes(ctx context.Context, receiptSeq int64) ([]Cause, error) {
+	return readAll[Cause](ctx, s, `SELECT c.seq, c.id, c.generation, ch.document, f.finding, COALESCE(cl.document, ''), COALESCE(l.place, 0)
+		FROM gb.findings f JOIN gb.campaigns c ON c.seq = f.campaign_seq JOIN gb.changes ch ON ch.seq = c.change_seq
+		LEFT JOIN gb.closures cl ON cl.campaign_seq = c.seq
+		LEFT JOIN gb.closure_leaves l ON l.receipt_seq = f.receipt_seq AND l.campaign_seq = c.seq WHERE f.receipt_seq = $1`, receiptSeq)
+}
+
+// ClosureProver makes inclusion proofs for a closure of that many decisions.
+func (s *Store) ClosureProver(ctx context.Context, campaignSeq, decisions int64) *merkle.Prover {
+	return merkle.NewProver(decisions,
+		s.storedHashes(ctx, `SELECT place, hashes FROM gb.closure_leaves WHERE campaign_seq = $1 AND place = ANY($2)`, campaignSeq))
+}
