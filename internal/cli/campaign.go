@@ -108,6 +108,7 @@ start of its hex.`,
 				a.warnAll(detail.Warnings)
 				return a.print(detail, func(p *page) {
 					printCampaignFacts(p, detail.Summary)
+					printWaves(p, detail)
 					printBlockers(p, detail)
 					printCampaignWork(p, detail)
 					p.step(detail.Next)

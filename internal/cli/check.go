@@ -2,11 +2,13 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/glassbox/glassbox/internal/quarantine"
+	"github.com/glassbox/glassbox/internal/store"
 	"github.com/glassbox/glassbox/internal/system"
 )
 
@@ -45,15 +47,18 @@ func printCheck(p *page, checked quarantine.Answer) {
 		facts.row("Warning", warning)
 	}
 	facts.end()
-	printFindings(p, "Campaign", checked.Findings)
-	printFindings(p, "Its successor, in campaign", checked.SuccessorFindings)
+	printFindings(p, "Campaign", checked.Ref, checked.Findings)
+	printFindings(p, "Its successor, in campaign", checked.Ref, checked.SuccessorFindings)
 	p.step(checked.Next)
 }
 
-func printFindings(p *page, heading string, findings []quarantine.Finding) {
+func printFindings(p *page, heading string, decision store.Ref, findings []quarantine.Finding) {
 	for _, f := range findings {
 		p.blank()
 		p.linef("%s %s: %s", heading, quarantine.ShortID(f.CampaignID), describeChange(f.Change))
 		p.linef("  %s (%s), through evidence %s", f.State, f.Reason, strings.Join(f.MatchedEvidenceIDs, ", "))
+		if len(f.Path) > 0 {
+			p.linef("  wave %d: %s", f.Wave, describePath(append(slices.Clone(f.Path), decision)))
+		}
 	}
 }

@@ -45,6 +45,7 @@ var routes = []route{
 	{"GET /incidents/{id}/report", access.Reader, (*visit).report},
 	{"GET /incidents/{id}/corrections.csv", access.Reader, (*visit).correctionsTemplate},
 	{"POST /incidents/{id}/corrections", access.Operator, (*visit).prepare},
+	{"POST /incidents/{id}/follow", access.Operator, (*visit).follow},
 	{"POST /incidents/{id}/end", access.Operator, (*visit).endChange},
 	{"GET /batches", access.Reader, (*visit).batches},
 	{"GET /batches/{id}", access.Reader, (*visit).batch},

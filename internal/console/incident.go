@@ -35,7 +35,8 @@ type incidentPage struct {
 	Link     string // to the changed entity in DataHub
 	Policies []*diff.Policy
 
-	// What was wrong with an upload.
+	// What was wrong with a form.
+	Followed  bool // it was the form for the next wave
 	Authority string
 	Control   bool
 	Trouble   *trouble
@@ -79,18 +80,19 @@ func (v *visit) prepare() error {
 	if v.upload == nil {
 		return fault.BadInputf("the form has no file")
 	}
-	return v.showPrepared(recovery.Prepare(v.ctx, v.sys, v.upload, v.prepareOptions()))
+	prepared, err := recovery.Prepare(v.ctx, v.sys, v.upload, v.prepareOptions())
+	return v.showPrepared(incidentPage{}, prepared, err)
 }
 
 // showPrepared goes on to the new batch, or back to the incident with what was wrong.
-func (v *visit) showPrepared(prepared recovery.Prepared, err error) error {
+func (v *visit) showPrepared(page incidentPage, prepared recovery.Prepared, err error) error {
 	if err == nil {
 		return v.redirect("/batches/" + canon.HexOf(prepared.BatchID))
 	}
 	if fault.FamilyOf(err) != fault.BadInput {
 		return err
 	}
-	page := incidentPage{Authority: v.r.PostForm.Get("authority"), Control: v.r.PostForm.Has("control"), Trouble: troubleOf(err)}
+	page.Authority, page.Control, page.Trouble = v.r.PostForm.Get("authority"), v.r.PostForm.Has("control"), troubleOf(err)
 	if bad, ok := errors.AsType[*recovery.BadLines](err); ok {
 		page.BadLines, page.Trouble.Next = bad.Errors, "fix or remove those lines and upload the file again"
 	}

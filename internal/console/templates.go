@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -14,6 +15,8 @@ import (
 
 	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/impact"
+	"github.com/glassbox/glassbox/internal/quarantine"
+	"github.com/glassbox/glassbox/internal/reason"
 	"github.com/glassbox/glassbox/internal/receipt"
 	"github.com/glassbox/glassbox/internal/store"
 )
@@ -58,6 +61,9 @@ var functions = template.FuncMap{
 	"entity":     entityName,
 	"headline":   headline,
 	"bar":        barOf,
+	"abridge":    quarantine.Abridge,
+	"waits":      func(code reason.Code) bool { return code == reason.UpstreamQuarantined },
+	"follows":    func(next quarantine.Step) bool { return slices.Contains(next.Command, "--follow") },
 	"query":      query,
 }
 
@@ -133,6 +139,9 @@ func when(moment any) string {
 
 // entityName is the part of a URN that people know a dataset by.
 func entityName(urn string) string {
+	if id, ok := receipt.IDFromDocumentURN(urn); ok {
+		return "decision " + canon.Short(id)
+	}
 	if parts := strings.Split(urn, ","); strings.HasPrefix(urn, "urn:li:dataset:(") && len(parts) == 3 {
 		return parts[1]
 	}

@@ -23,6 +23,17 @@ func (s *server) prepare(c *call) (recovery.Prepared, error) {
 	return prepared, err
 }
 
+type followRequest struct {
+	Authority string `json:"authority"`
+	PolicyID  string `json:"policy,omitzero"`
+	Control   bool   `json:"control,omitzero"`
+}
+
+func (s *server) follow(c *call, request followRequest) (recovery.Prepared, error) {
+	options := recovery.PrepareOptions{Authority: request.Authority, PolicyID: request.PolicyID, Control: request.Control}
+	return recovery.Follow(c.Context(), s.sys, c.ref, options)
+}
+
 func (s *server) batches(c *call) (page[recovery.Batch], error) {
 	return paged(c, func(before int64, limit int) (_ []recovery.Batch, err error) {
 		var campaign store.Campaign

@@ -79,6 +79,7 @@ func (s *server) table() []*route {
 			parameter{name: "authority", about: "The team or system that vouches for the readings.", required: true},
 			parameter{name: "policy", about: "The ID of a trusted semantic policy. By default outputs are compared exactly."},
 			parameter{name: "control", about: "First replay the original inputs, and demand the original output.", choices: yesOrNo}),
+		takes("POST /v1/campaigns/{campaign}/follow", "followCampaign", operator, "Prepare the next wave of a campaign's chains", s.follow),
 		reply("GET /v1/batches", "listBatches", reader, "List batches, newest first", s.batches).with(campaignParam, limitParam, cursorParam),
 		reply("GET /v1/batches/{batch}", "reviewBatch", reader, "Review a batch", s.review).with(valuesParam),
 		reply("GET /v1/batches/{batch}/items", "listItems", reader, "List a batch's decisions, each with its dry run", s.items).with(valuesParam, limitParam, cursorParam),

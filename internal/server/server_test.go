@@ -14,6 +14,7 @@ import (
 
 	"github.com/glassbox/glassbox/internal/access"
 	"github.com/glassbox/glassbox/internal/looptest"
+	"github.com/glassbox/glassbox/internal/recovery"
 	"github.com/glassbox/glassbox/internal/signing"
 	"github.com/glassbox/glassbox/internal/trust"
 )
@@ -59,6 +60,7 @@ func TestARecoveryThroughEveryRoute(t *testing.T) {
 	s.has(s.do(200, s.reader, "GET /v1/queue.csv", ""), "income")
 	s.has(s.do(200, s.reader, "GET /metrics", ""), "glassbox_queue_depth 3")
 
+	s.has(s.do(200, s.operator, "POST /v1/campaigns/"+campaign+"/follow", `{"authority":"x"}`), `"prepared":0`, `"waiting":3`)
 	s.has(s.do(400, s.operator, "POST /v1/batches?authority=x", looptest.Readings("income", 1, "z")), `"bad_lines":1`)
 	s.do(200, s.recorder, "POST /v1/decisions", strings.ReplaceAll(looptest.Usual.Decision("clear"), "loans.applicants", "loans.other"))
 	prepared := s.do(200, s.operator, "POST /v1/batches?authority=x", looptest.Readings("income", 5000, "a", "b", "c", "clear"))
@@ -102,6 +104,24 @@ func TestARecoveryThroughEveryRoute(t *testing.T) {
 			t.Errorf("%s %s was never held to its description", r.method, r.path)
 		}
 	}
+}
+
+func TestFollowingAChainWithControlRuns(t *testing.T) {
+	s := start(t, Options{NoWork: true})
+	runs := s.Record(1)
+	dependent := strings.Replace(looptest.Usual.Decision("next"), fmt.Sprintf(`"dataset":%q,"field":"note"`, looptest.Dataset), `"decision":"run-1","pointer":"/note"`, 1)
+	s.do(200, s.recorder, "POST /v1/decisions", strings.ReplaceAll(dependent, "loans.applicants", "loans.other"))
+	campaign := s.Change(looptest.Income)
+	for _, wave := range [][2]string{
+		{"POST /v1/batches?authority=x&control=true", looptest.Readings(looptest.Income, 5000, runs...)},
+		{"POST /v1/campaigns/" + campaign + "/follow", `{"authority":"x","control":true}`},
+	} {
+		batch := decode[recovery.Prepared](s.do(200, s.operator, wave[0], wave[1])).BatchID
+		s.has(s.do(200, s.reader, "GET /v1/batches/"+batch, ""), `"control":true`, `"prepared":1`)
+		s.Approve(looptest.Must(s.Sys.Store.Batch(s.Ctx, batch)))
+		s.Work()
+	}
+	s.has(s.do(200, s.reader, "GET /v1/campaigns/"+campaign, ""), `"phase":"CLOSED"`, `"waves"`)
 }
 
 func TestRecordingKeepsGoodLinesAndAnyRunID(t *testing.T) {
