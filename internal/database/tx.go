@@ -26,6 +26,7 @@ const (
 	MigrationLock Lock = iota + 1
 	QuarantineLock
 	VaultLock
+	LogLock
 )
 
 // Fail abandons the transaction with an error of the caller's. A nil error changes nothing.

@@ -24,6 +24,26 @@ type Builder struct {
 	edge [64]tlog.Hash // the newest complete subtree of each height
 }
 
+// Resume returns the builder of a tree of that size, from its stored hashes. After an error it is the empty tree.
+func Resume(size int64, fetch Fetch) (*Builder, error) {
+	var indexes []int64
+	for level := range bits.Len64(uint64(max(size, 0))) {
+		if size>>level&1 == 1 {
+			indexes = append(indexes, tlog.StoredHashIndex(level, size>>level-1))
+		}
+	}
+	hashes, err := NewProver(size, fetch).read(indexes)
+	if err != nil {
+		return &Builder{}, err
+	}
+	b := &Builder{size: size}
+	for i, index := range indexes {
+		_, level := storedAt(index)
+		b.edge[level] = hashes[i]
+	}
+	return b, nil
+}
+
 // Size returns the number of leaves.
 func (b *Builder) Size() int64 { return b.size }
 

@@ -69,9 +69,12 @@ func (s *Store) Approve(
 	ctx context.Context, batchSeq int64, signed *signing.Signed[approval.Approval], sufficient func([]signing.Signature) bool,
 ) (stored Approval, err error) {
 	err = s.write(ctx, exclusive, func(t *tx) {
-		t.Exec(`INSERT INTO gb.approvals (id, batch_seq, expires_at, document) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
-			signed.ID(), batchSeq, signed.Payload().ExpiresAt.Time(), string(signed.Bytes()))
+		isNew := t.Exec(`INSERT INTO gb.approvals (id, batch_seq, expires_at, document) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
+			signed.ID(), batchSeq, signed.Payload().ExpiresAt.Time(), string(signed.Bytes())) == 1
 		for _, stored = range t.approvals(`WHERE a.id = $1`, signed.ID()) {
+			if isNew {
+				t.log(loggedApprovals, stored.Seq, "")
+			}
 			earlier, err := stored.Open()
 			if t.Fail(err); err != nil {
 				return
@@ -82,6 +85,7 @@ func (s *Store) Approve(
 					signatures, stored.Cosignatures = append(signatures, signature), append(stored.Cosignatures, signature)
 					t.Exec(`INSERT INTO gb.cosignatures (approval_seq, key_id, signature, signed_at) VALUES ($1, $2, $3, NOW_US)`,
 						stored.Seq, signature.KeyID, jsonText(signature))
+					t.log(loggedCosignatures, stored.Seq, signature.KeyID)
 				}
 			}
 			if !stored.Admitted && len(stored.Revocation) == 0 && sufficient(signatures) {
@@ -96,8 +100,10 @@ func (s *Store) Approve(
 // Revoke stores a revocation. Once it commits no job of that approval can be sealed; [Store.RefuseLapsed] ends them.
 func (s *Store) Revoke(ctx context.Context, approvalSeq int64, signed *signing.Signed[approval.Revocation]) error {
 	return s.write(ctx, exclusive, func(t *tx) {
-		t.Exec(`INSERT INTO gb.revocations (approval_seq, id, document) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,
-			approvalSeq, signed.ID(), string(signed.Bytes()))
+		if t.Exec(`INSERT INTO gb.revocations (approval_seq, id, document) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,
+			approvalSeq, signed.ID(), string(signed.Bytes())) == 1 {
+			t.log(loggedRevocations, approvalSeq, "")
+		}
 		t.Exec(`UPDATE gb.admissions SET done = TRUE WHERE approval_seq = $1`, approvalSeq)
 	})
 }
@@ -118,6 +124,13 @@ func (s *Store) WriteOff(ctx context.Context, writeOffs []WriteOff) (added int, 
 				t.Fail(fault.Refusedf("%q is not quarantined, so there is nothing to write off", w.RunID))
 			} else if live[w.Seq] != 0 {
 				t.Fail(fault.Refusedf("%q is being recovered", w.RunID).Next("revoke its batch first, or let `glassbox work` finish"))
+			}
+		}
+		known := setOf[int64](t, `SELECT receipt_seq FROM gb.write_offs WHERE receipt_seq = ANY($1)`, seqs)
+		for _, seq := range seqs {
+			if !known[seq] {
+				known[seq] = true
+				t.log(loggedWriteOffs, seq, "")
 			}
 		}
 		added = int(t.Insert("gb.write_offs (receipt_seq, id, document)", "ON CONFLICT DO NOTHING",

@@ -78,6 +78,8 @@ func TestCountersEqualARecount(t *testing.T) {
 			}
 			recount(l, fmt.Sprintf("seed %d, step %d (%s)", seed, step, operation))
 		}
+		found := looptest.Must(l.Sys.Store.Inspect(l.Ctx, looptest.Must(l.Sys.Trust(l.Ctx)), nil))
+		looptest.Equal(l, "problems that fsck finds", fmt.Sprint(found.Problems), "[]")
 		if l.Status().Superseded == 0 {
 			t.Errorf("seed %d recovers nothing", seed)
 		}

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/glassbox/glassbox/internal/approval"
@@ -57,6 +58,7 @@ func (t *tx) addFindings(campaignSeq int64, found []NewFinding) (added int64) {
 			t.count(wholeHome, countQuarantined, 1)
 		}
 		t.count(campaignSeq, string(standing.State), 1)
+		t.log(loggedFindings, f.receiptSeq, strconv.FormatInt(campaignSeq, 10))
 		findings = append(findings, []any{campaignSeq, f.receiptSeq, f.finding, now, f.upstreamSeq, f.wave})
 		queue = append(queue, []any{f.receiptSeq, campaignSeq, standing.State, standing.Reason, standing.BatchID, true})
 	}

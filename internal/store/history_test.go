@@ -34,6 +34,8 @@ func populated(t *testing.T) (*looptest.Loop, *database.DB, store.Batch) {
 	l.Approve(batch)
 	looptest.Must(recovery.Approve(l.Ctx, l.Sys, batch.ID, l.TrustNewKey(trust.Approver), "agreed", time.Hour, nil))
 	l.OK(l.Sys.Store.EndChange(l.Ctx, looptest.Must(l.Sys.Store.Campaign(l.Ctx, campaign)).Change.Seq, time.Now()))
+	l.OK(l.Sys.Store.Sequence(l.Ctx, 1))
+	looptest.Must(l.Sys.Store.LogHead(l.Ctx))
 	return l, l.Sys.Store.DB(), closed
 }
 
@@ -46,7 +48,7 @@ func refused(t *testing.T, db *database.DB, because, statement string, args ...a
 
 // A table that is not named here is history.
 var workingTables = []string{
-	"feed_incidents", "feed_malformed", "feed_positions", "feed_progress",
+	"feed_incidents", "feed_malformed", "feed_positions", "feed_progress", "log_pending",
 	"admissions", "batch_drafts", "campaigns", "catalog_entries", "catalog_incidents", "counters", "pins", "queue",
 	"recovery_jobs", "schema_versions", "tool_blobs", "tools", "unpublished", "spreads", "outbox", "webhooks", "tokens",
 }

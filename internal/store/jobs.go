@@ -120,6 +120,7 @@ func (t *tx) addEvents(events []event) {
 		if t.count(wholeHome, string(e.to), 1); e.from != "" {
 			t.count(wholeHome, string(e.from), -1)
 		}
+		t.log(loggedEvents, e.jobSeq, string(e.to))
 		return []any{e.jobSeq, e.to, e.claim, e.reason, now}
 	}))
 }

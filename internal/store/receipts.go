@@ -113,6 +113,7 @@ func (t *tx) insertReceipts(arrivals []Arrival) (seqs []int64, quarantined map[i
 	var receipts, dependencies [][]any
 	for i, a := range arrivals {
 		payload := a.receipt.Payload()
+		t.log(loggedReceipts, seqs[i], "")
 		receipts = append(receipts, []any{
 			seqs[i], a.receipt.ID(), a.runID, a.generation, payload.EvidenceComplete(), now, a.fingerprint,
 			jsonText(a.lineage), []byte(a.document),

@@ -30,6 +30,8 @@ type Agenda struct {
 	Admissions   bool
 	Documents    bool
 	Notices      bool
+	// Unsequenced says that rows wait for the log. Nothing waits for that, so it does not count as due.
+	Unsequenced bool
 	// Suspects says that some unfinished job was held by a worker that died.
 	Suspects bool
 	// Pending says that a step is left for somebody, now or after a lease or a retry.
@@ -58,6 +60,7 @@ func (s *Store) Agenda(ctx context.Context) (Agenda, error) {
 			EXISTS (SELECT 1 FROM gb.admissions ad WHERE `+admissionsReady+`),
 			EXISTS (SELECT 1 FROM gb.unpublished),
 			EXISTS (SELECT 1 `+noticesDue+`),
+			(SELECT MIN(arrival) FROM gb.log_pending) IS NOT NULL,
 			`+anyJob(jobsInHand+` AND NOT blocked AND (crashes > 0 OR due_at <= NOW_US)`)+`,
 			`+anyJob(jobsToExecute+` AND NOT blocked`)+`
 			OR `+anyJob(jobsToPublish+` AND NOT blocked`)+`

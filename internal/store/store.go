@@ -29,10 +29,11 @@ type Store struct{ db *database.DB }
 // New returns the store in a database.
 func New(db *database.DB) *Store { return &Store{db: db} }
 
-// tx is a transaction, with the changes to totals that it will commit.
+// tx is a transaction, with the changes to totals and the log that it will commit.
 type tx struct {
 	*database.Tx
 	counts map[counter]int64
+	logged []logKey
 }
 
 type locking int
@@ -54,6 +55,7 @@ func (s *Store) write(ctx context.Context, mode locking, work func(*tx)) error {
 		}
 		t := &tx{Tx: inner, counts: map[counter]int64{}}
 		work(t)
+		t.flushLog()
 		t.flushCounts()
 	})
 }

@@ -39,8 +39,23 @@ func (w *worker) turns() []*turn {
 			return publish.Receipts(ctx, w.sys)
 		})},
 		{due: func(a store.Agenda) bool { return a.Notices }, take: w.deliverNotice},
+		w.sequencing(),
 		{due: executions, take: w.executeJobs},
 		{due: executions, take: w.executeJobs}, // one round runs while the other is sealed
+	}
+}
+
+// sequencing moves pending rows into the history's log, seldom and many at a time. It never counts as work done, so
+// that it cannot hide an outage of the other turns.
+func (w *worker) sequencing() *turn {
+	const every, pages = time.Second, 20
+	last := time.Now()
+	return &turn{
+		due: func(a store.Agenda) bool { return a.Unsequenced && time.Since(last) > every },
+		take: func(ctx context.Context) (bool, error) {
+			defer func() { last = time.Now() }()
+			return false, w.sys.Store.Sequence(ctx, pages)
+		},
 	}
 }
 
