@@ -76,6 +76,10 @@ func decode[T any](text []byte) (decoded T) {
 	return decoded
 }
 
+func schema(t *testing.T, name string) fixture.Schema {
+	return fixture.CompileSchema(t, looptest.Must(os.ReadFile(filepath.Join(testenv.Root(), "schemas", name+".json"))))
+}
+
 func TestEveryRecoveryHasAProof(t *testing.T) {
 	l := looptest.New(t)
 	text := recovered(l, 1)[0]
@@ -83,10 +87,8 @@ func TestEveryRecoveryHasAProof(t *testing.T) {
 	t.Log(strings.Join(first.Story, "\n"))
 	looptest.Equal(t, "control and closure", first.Control && first.Closed, true)
 	looptest.Equal(t, "holds a raw value", bytes.Contains(text, []byte(secret)), false)
-	schema := fixture.CompileSchema(t, looptest.Must(os.ReadFile(filepath.Join(testenv.Root(), "schemas", "proof.json"))))
-	l.OK(schema.Check(text))
-	l.OK(fixture.CompileSchema(t, looptest.Must(os.ReadFile(filepath.Join(testenv.Root(), "schemas", "execution.json")))).
-		Check(decode[proof.File](text).Execution))
+	l.OK(schema(t, "proof").Check(text))
+	l.OK(schema(t, "execution").Check(decode[proof.File](text).Execution))
 
 	l.Change(looptest.Cap)
 	l.Approved(looptest.Readings(looptest.Cap, 300, "run-1"))
@@ -264,6 +266,31 @@ func TestTheEndOfAnOngoingChangeIsLeftOut(t *testing.T) {
 	l.Work()
 	report := valid(l, looptest.Must(audit.Export(l.Ctx, l.Sys, "run")))
 	looptest.Equal(t, "the doubt is stated", strings.Contains(strings.Join(report.NotProved, ""), "nobody signs an end"), true)
+}
+
+func TestADependentsProofNamesItsUpstream(t *testing.T) {
+	l := looptest.New(t)
+	l.Record(1)
+	looptest.Must(record.Decisions(l.Ctx, l.Sys, strings.NewReader(`{"run_id":"dependent","at":"2024-03-02T09:00:00Z","agent":{"id":"a","version":"1"},`+
+		`"evidence":[{"id":"cap","decision":"run-1","pointer":"/limit","value":200}],"actions":[{"id":"offer","tool":"loan.offer","effect":"READ_ONLY",`+
+		`"input":{"score":90,"cap":200},"output":{"limit":200,"note":""},"uses":{"/cap":{"evidence":"cap"}}}],"output":{"kind":"k","action":"offer"}}`),
+		record.Options{}))
+	campaign := l.Change(looptest.Income)
+	l.Approved(looptest.Readings(looptest.Income, 5000, "run-1"))
+	l.Work()
+	upstream := valid(l, looptest.Must(audit.Export(l.Ctx, l.Sys, "run-1")))
+	looptest.Equal(t, "closed before the last wave", upstream.Closed, false)
+	wave := looptest.Must(recovery.Follow(l.Ctx, l.Sys, campaign, recovery.PrepareOptions{Authority: "upstream", Control: true}))
+	l.Approve(looptest.Must(l.Sys.Store.Batch(l.Ctx, wave.BatchID)))
+	l.Work()
+
+	text := looptest.Must(audit.Export(l.Ctx, l.Sys, "dependent"))
+	l.OK(schema(t, "proof").Check(text))
+	report := valid(l, text)
+	told := strings.Join(slices.Concat(report.Story, report.NotProved), "\n")
+	for _, want := range []string{canon.Short(upstream.SourceReceiptID), canon.Short(upstream.ReplayReceiptID), "a separate file"} {
+		looptest.Equal(t, "tells of "+want, strings.Contains(told, want), true)
+	}
 }
 
 // Only the inclusion paths grow with the batch, so a synthetic tree's stand in for those of 100,000 real recoveries.
