@@ -39,7 +39,7 @@ type reportRow struct {
 }
 
 type reportWriteOff struct {
-	store.Ref
+	RunID string
 	approval.WriteOff
 }
 
@@ -167,7 +167,7 @@ func (p *reportPage) WriteOffs() iter.Seq[reportWriteOff] {
 					p.err = fmt.Errorf("the write-off of %s: %w", entry.ID, err)
 					return
 				}
-				if !yield(reportWriteOff{entry.Ref, *signed.Payload()}) {
+				if !yield(reportWriteOff{entry.RunID, *signed.Payload()}) {
 					return
 				}
 			}
