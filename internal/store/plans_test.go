@@ -12,8 +12,8 @@ import (
 	"github.com/glassbox/glassbox/internal/store"
 )
 
-// These grow with what operators do, not with receipts; unpublished holds only work that is waiting.
-var smallTables = []string{"tools", "spreads", "webhooks", "trust_limits", "pins", "schema_versions", "batch_drafts", "unpublished"}
+// These grow with what operators do, not with receipts; unpublished and log_pending hold only work that is waiting.
+var smallTables = []string{"tools", "spreads", "webhooks", "trust_limits", "pins", "schema_versions", "batch_drafts", "unpublished", "log_pending"}
 
 func TestNoStatementScansATableThatGrows(t *testing.T) {
 	l, db, batch := populated(t)
