@@ -51,7 +51,7 @@ func TestAChainInABrowser(t *testing.T) {
 	incident := "/incidents/" + canon.HexOf(j.l.Change(looptest.Income))
 
 	j.visit(incident)
-	j.sees("Blast radius", "Waits for an upstream decision")
+	j.sees("Blast radius", "Rests on an upstream decision")
 	j.click("#waves button")
 	j.sees("No decision is ready for the next wave")
 

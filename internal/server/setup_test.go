@@ -79,14 +79,20 @@ func (s *site) request(token, pattern, body string) *http.Request {
 	return r
 }
 
-func (s *site) plain(r *http.Request) (*http.Response, []byte, error) {
+func (s *site) plain(r *http.Request) (*head, []byte, error) {
 	response, err := s.client.Do(r)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
-	return response, text, err
+	return &head{response.StatusCode, response.Header}, text, err
+}
+
+// head is a response whose body has been read and closed.
+type head struct {
+	StatusCode int
+	Header     http.Header
 }
 
 // do expects a status. It validates every answer, and every request that is meant to succeed.
