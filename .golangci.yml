@@ -16,6 +16,9 @@ linters:
   exclusions:
     presets:
       - std-error-handling # unchecked Close, Flush, os.Remove and fmt.Fprint
+    rules:
+      - linters: [staticcheck]
+        text: 'SA5008: .*`embed` tag option' # json/v2 has this option, which staticcheck does not know
 
 issues:
   max-issues-per-linter: 0
