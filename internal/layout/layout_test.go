@@ -35,7 +35,7 @@ var layers = []layer{
 	{"use cases", false, internal("access", "record", "notify", "quarantine", "feed/...", "recovery", "worker", "audit", "doctor")},
 	{"exported API", false, []string{".", "tool"}},
 	{"adapters", false, internal("demo/...", "cli", "server", "console")},
-	{"programs", false, []string{"cmd/...", "examples/..."}},
+	{"programs", false, []string{"cmd/...", "examples/...", "internal/bench"}},
 	// On top, so that only tests can import these.
 	{"test support", false, internal("testenv", "fixture", "looptest", "layout")},
 }

@@ -1,0 +1,134 @@
+package main
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/database"
+	"github.com/glassbox/glassbox/internal/each"
+	"github.com/glassbox/glassbox/internal/impact"
+	"github.com/glassbox/glassbox/internal/quarantine"
+	"github.com/glassbox/glassbox/internal/receipt"
+	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/system"
+)
+
+func median(times int, work func()) time.Duration {
+	spent := make([]time.Duration, times)
+	for i := range spent {
+		started := time.Now()
+		work()
+		spent[i] = time.Since(started)
+	}
+	slices.Sort(spent)
+	return spent[times/2]
+}
+
+// signatureTime is the unit v.
+func signatureTime() time.Duration {
+	private, message := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), make([]byte, 64)
+	public, signature := private.Public().(ed25519.PublicKey), ed25519.Sign(private, message)
+	return median(1000, func() { ed25519.Verify(public, message, signature) })
+}
+
+const firstRun = "round0-0001"
+
+func (r *run) verification() {
+	stored, err := r.sys.Store.Receipt(r.ctx, firstRun)
+	r.fail(err)
+	text := stored.Document.Bytes()
+	spent := median(2000, func() {
+		_, err := receipt.Format.Open(text)
+		r.fail(err)
+	})
+	r.print("verify a receipt, on one core", "%6.1f v", float64(spent)/float64(signatureTime()))
+}
+
+// storage reports the bytes that a decision takes, and what the database needs to insert that many in bulk and unindexed.
+func (r *run) storage() {
+	var bytes int64
+	var db *database.DB
+	var err error
+	if dsn := r.sys.Settings.StateDSN; dsn != "" {
+		db, err = database.OpenPostgres(r.ctx, system.StateVariable, dsn, system.StateSchema)
+	} else {
+		db, err = database.OpenSQLite(r.ctx, filepath.Join(r.home, "floor.db"), database.Durable)
+		files, _ := filepath.Glob(filepath.Join(r.home, "[sv]*.db*"))
+		for _, file := range files {
+			if info, err := os.Stat(file); err == nil {
+				bytes += info.Size()
+			}
+		}
+	}
+	if r.fail(err); err != nil {
+		return
+	}
+	defer db.Close()
+	r.fail(db.Write(r.ctx, func(tx *database.Tx) {
+		if r.sys.Shared() {
+			bytes, _ = database.One[int64](tx, `SELECT SUM(pg_total_relation_size(oid))::bigint FROM pg_class
+				WHERE relkind = 'r' AND relnamespace::regnamespace::text LIKE 'glassbox%'`)
+		}
+		tx.Exec(`CREATE TABLE gb.bench_floor (data BYTEA)`)
+	}))
+	r.print("stored, vault included", "%6.1f KiB a decision", float64(bytes)/float64(r.size)/1024)
+	row := make([]byte, bytes/int64(r.size))
+	rand.Read(row) //nolint:errcheck // documented never to fail
+	page := slices.Repeat([][]any{{row}}, store.PageSize)
+	spent := median(21, func() {
+		r.fail(db.Write(r.ctx, func(tx *database.Tx) { tx.Insert("gb.bench_floor (data)", "", page) }))
+	})
+	r.print("  the database's own bulk insert", "%6.1f v a decision", float64(spent)/store.PageSize/float64(signatureTime()))
+	r.fail(db.Write(r.ctx, func(tx *database.Tx) { tx.Exec(`DROP TABLE gb.bench_floor`) }))
+}
+
+// smallReads times what must not grow with the number of receipts.
+func (r *run) smallReads() {
+	for _, read := range []struct {
+		what  string
+		times int
+		work  func() (any, error)
+	}{
+		{"check", 201, func() (any, error) { return quarantine.Check(r.ctx, r.sys, firstRun) }},
+		{"status", 201, func() (any, error) { return quarantine.Status(r.ctx, r.sys) }},
+		{"the queue's first page", 201, func() (any, error) {
+			return quarantine.Queue(r.ctx, r.sys, quarantine.Filter{Limit: 20}, func(quarantine.Entry) error { return nil })
+		}},
+		{"a change that touches 10", 21, func() (any, error) {
+			return quarantine.Report(r.ctx, r.sys, impact.Change{EntityURN: smallTable, Kind: impact.DataCorrected}, nil)
+		}},
+	} {
+		spent := median(read.times, func() {
+			_, err := read.work()
+			r.fail(err)
+		})
+		r.print(read.what, "%6.1f v", float64(spent)/float64(signatureTime()))
+	}
+}
+
+// bareRuns returns the wall time of one decision's two sandbox runs, on all cores and with nothing else.
+func (r *run) bareRuns() time.Duration {
+	tools, err := r.sys.Store.Tools(r.ctx)
+	r.fail(err)
+	images := each.Index(tools, func(t store.Tool) string { return t.ID })
+	invokeAll := func(lines [][]byte) {
+		for _, err := range each.InParallel(lines, func(line []byte) error {
+			decision, err := canon.ParseValue(line)
+			for _, action := range decision.At("/actions").Items() {
+				if err == nil {
+					_, err = r.sys.Tools.Invoke(r.ctx, images[action.At("/tool").Scalar()].Image, action.At("/input"))
+				}
+			}
+			return err
+		}) {
+			r.fail(err)
+		}
+	}
+	invokeAll(r.scenario.decisions[:2]) // which loads the modules
+	return median(1, func() { invokeAll(r.scenario.decisions) }) / time.Duration(len(r.scenario.decisions))
+}
