@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/glassbox/glassbox/internal/audit"
 	"github.com/glassbox/glassbox/internal/impact"
 	"github.com/glassbox/glassbox/internal/looptest"
 	"github.com/glassbox/glassbox/internal/quarantine"
@@ -101,6 +102,9 @@ func (g graph) expect(l *looptest.Loop) {
 		values := looptest.Must(looptest.Must(l.Sys.Vault.Fetch(l.Ctx, newest.ID)).Values(newest.ID, looptest.Must(newest.Peek())))
 		looptest.Equal(l, node(i), values.Output.At("/limit").Scalar(), fmt.Sprint(limit))
 		looptest.Equal(l, node(i)+" now", l.Check(newest.ID).Status, quarantine.Clear)
+	}
+	if report := looptest.Must(audit.Fsck(l.Ctx, l.Sys, nil)); !report.Valid {
+		l.Errorf("fsck: %+v", report)
 	}
 	looptest.Equal(l, "open incidents", l.Status().IncidentsOpen, 0)
 }

@@ -29,10 +29,10 @@ func Follow(ctx context.Context, sys *system.System, campaignRef string, options
 		return Prepared{}, err
 	}
 	p.following = true
-	prepared, err := p.build(ctx, 0, func(ctx context.Context, after int64) ([]correction, error) {
+	prepared, err := p.build(ctx, material{name: campaign.ID, pageAfter: func(ctx context.Context, after int64) ([]correction, error) {
 		seqs, err := sys.Store.Followers(ctx, campaign.Seq, after)
 		return each.Map(seqs, func(seq int64) correction { return correction{receiptSeq: seq} }), err
-	})
+	}})
 	prepared.Waiting = max(0, campaign.Findings()-campaign.Counts[store.Superseded]-prepared.Prepared)
 	return prepared, err
 }

@@ -4,16 +4,14 @@ package recovery
 
 import (
 	"context"
-	"errors"
+	"crypto/sha256"
+	"encoding/hex"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 	"unicode"
 
-	"github.com/glassbox/glassbox/internal/approval"
 	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/diff"
 	"github.com/glassbox/glassbox/internal/each"
@@ -57,12 +55,8 @@ type preparer struct {
 	policy   *diff.Policy
 	images   sync.Map // whether each image is in good order here
 
-	following       bool
-	draft           int64
-	leaves, skipped merkle.Builder
-	campaigns       map[int64]bool
-	bad             BadLines
-	result          Prepared
+	following bool
+	bad       BadLines
 }
 
 // Prepare turns a corrections file into a batch. If any line is bad it makes none, and the error is a [*BadLines].
@@ -76,7 +70,8 @@ func Prepare(ctx context.Context, sys *system.System, file io.Reader, options Pr
 		return Prepared{}, err
 	}
 	defer lines.remove()
-	if err := p.readFile(ctx, file, lines); err != nil {
+	content := sha256.New()
+	if err := p.readFile(ctx, io.TeeReader(file, content), lines); err != nil {
 		return Prepared{}, err
 	}
 	total, err := lines.decisions(ctx)
@@ -86,7 +81,7 @@ func Prepare(ctx context.Context, sys *system.System, file io.Reader, options Pr
 	if total == 0 && p.bad.Count == 0 {
 		return Prepared{}, fault.BadInputf("the corrections file has no rows").Next("start from `glassbox queue --format csv`")
 	}
-	return p.build(ctx, total, lines.page)
+	return p.build(ctx, material{hex.EncodeToString(content.Sum(nil)), total, lines.page})
 }
 
 func newPreparer(ctx context.Context, sys *system.System, options PrepareOptions) (p *preparer, err error) {
@@ -95,7 +90,7 @@ func newPreparer(ctx context.Context, sys *system.System, options PrepareOptions
 		return nil, fault.BadInputf("the authority must be one line of at most 256 bytes").
 			Next("name the team or system that vouches for the readings, as in --authority data-platform")
 	}
-	p = &preparer{sys: sys, options: options, campaigns: map[int64]bool{}, result: Prepared{LeftOut: map[reason.Code]int64{}}}
+	p = &preparer{sys: sys, options: options}
 	if p.policy, err = sys.Home.SemanticPolicy(options.PolicyID); err != nil {
 		return nil, err
 	}
@@ -111,42 +106,6 @@ func newPreparer(ctx context.Context, sys *system.System, options PrepareOptions
 	// A job whose approval has lapsed must not keep its decision out of this batch, whether or not a worker has run.
 	_, err = sys.Store.RefuseLapsed(ctx)
 	return p, err
-}
-
-// build makes the batch from pages of corrections, which come in rising order of receipt.
-func (p *preparer) build(
-	ctx context.Context, total int, pageAfter func(context.Context, int64) ([]correction, error),
-) (_ Prepared, err error) {
-	if p.draft, err = p.sys.Store.NewDraft(ctx); err != nil {
-		return Prepared{}, err
-	}
-	defer func() { err = errors.Join(err, p.sys.Store.DiscardDrafts(context.WithoutCancel(ctx), p.draft)) }()
-	var writing each.Background
-	defer writing.Wait() //nolint:errcheck // only on the way out with another error
-	for after, done := int64(0), 0; !p.bad.hopeless(); {
-		page, err := pageAfter(ctx, after)
-		if err != nil {
-			return Prepared{}, err
-		}
-		if len(page) == 0 {
-			break
-		}
-		drafts, err := p.draftPage(ctx, page)
-		if err != nil {
-			return Prepared{}, err
-		}
-		if write := p.collect(drafts); p.bad.Count == 0 {
-			if err := writing.Next(func() error { return write(ctx) }); err != nil {
-				return Prepared{}, err
-			}
-		}
-		after, done = page[len(page)-1].receiptSeq, done+len(page)
-		p.options.Progress.Report(done, total)
-	}
-	if err := errors.Join(writing.Wait(), p.bad.asError()); err != nil {
-		return Prepared{}, err
-	}
-	return p.seal(ctx)
 }
 
 // pageFacts is what the store and the vault know about one page of decisions.
@@ -190,66 +149,6 @@ func (p *preparer) draftPage(ctx context.Context, page []correction) ([]*draft, 
 		}
 	}
 	return drafts, nil
-}
-
-// collect adds a page's drafts to the batch's trees, and returns the function that stores them.
-func (p *preparer) collect(drafts []*draft) func(context.Context) error {
-	var items []store.Item
-	var skips []store.Skip
-	var readings []vault.Record
-	for _, d := range drafts {
-		if p.bad.add(d.errors...); d.waits && p.following {
-			continue // it belongs to a later wave
-		}
-		if d.problem != nil {
-			skip := store.Skip{Place: p.skipped.Size(), Ref: d.Ref, Problem: *d.problem}
-			p.skipped.Append(skip.Hash())
-			skips = append(skips, skip)
-			p.result.LeftOut[d.problem.Code]++
-			continue
-		}
-		d.item.Place = p.leaves.Size()
-		d.item.Hashes = p.leaves.Append(d.leafHash)
-		items, readings = append(items, d.item), append(readings, d.readings)
-		for _, finding := range d.Findings {
-			p.campaigns[finding.CampaignSeq] = true
-		}
-		if d.policyID != p.policy.ID {
-			p.result.OtherKind++
-		}
-	}
-	return func(ctx context.Context) error {
-		if err := p.sys.Vault.Put(ctx, readings...); err != nil {
-			return err
-		}
-		return p.sys.Store.AddToDraft(ctx, p.draft, items, skips)
-	}
-}
-
-func (p *preparer) seal(ctx context.Context) (Prepared, error) {
-	batch, err := p.sys.Store.SealBatch(ctx, p.draft, approval.Batch{
-		Authority: p.options.Authority, SemanticPolicyID: p.policy.ID, Control: p.options.Control,
-		Root: p.leaves.Root(), Size: p.leaves.Size(), SkippedRoot: p.skipped.Root(), Skipped: p.skipped.Size(),
-	}, slices.Sorted(maps.Keys(p.campaigns)))
-	for from, more := int64(0), true; more && err == nil; from += store.PageSize {
-		more, err = p.sys.Store.ShowPrepared(ctx, batch, from, stateAfterSkip)
-	}
-	p.result.BatchID, p.result.Prepared = batch.ID, p.leaves.Size()
-	return p.result, err
-}
-
-// stateAfterSkip is how a decision shows in the queue once it was left out for a reason; "" leaves it as it is.
-func stateAfterSkip(code reason.Code) store.State {
-	switch code {
-	case reason.NotQuarantined, reason.AlreadyInProgress:
-		return ""
-	case reason.EvidenceNotReobserved, reason.ChangeOngoing, reason.BindingBroken, reason.DataflowUndeclared:
-		return store.NeedsCorrection
-	case reason.ToolUnavailable, reason.PlanNotAllow: // an operator can mend these, so they are not written off in bulk
-		return store.RecoveryFailed
-	default:
-		return store.NotReplayable
-	}
 }
 
 // Skips calls visit for each decision that a batch left out, and then fails if they are not those that its ID names.

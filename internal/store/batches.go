@@ -7,7 +7,6 @@ import (
 
 	"github.com/glassbox/glassbox/internal/approval"
 	"github.com/glassbox/glassbox/internal/canon"
-	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/merkle"
 	"github.com/glassbox/glassbox/internal/reason"
@@ -43,61 +42,6 @@ type Skip struct {
 // Hash returns the skip's hash in its batch's tree of skips, over the detail as it is stored.
 func (s Skip) Hash() canon.Digest {
 	return merkle.LeafHash([]byte(s.ID + " " + string(s.Code) + ": " + storableText(s.Detail)))
-}
-
-// NewDraft starts a batch, which nobody sees until it is sealed.
-func (s *Store) NewDraft(ctx context.Context) (seq int64, err error) {
-	err = s.write(ctx, unlocked, func(t *tx) {
-		seq, _ = one[int64](t, `INSERT INTO gb.batch_drafts (created_at) VALUES (NOW_US) RETURNING seq`)
-	})
-	return seq, err
-}
-
-// AddToDraft stores the next page of a draft.
-func (s *Store) AddToDraft(ctx context.Context, draft int64, items []Item, skips []Skip) error {
-	return s.write(ctx, unlocked, func(t *tx) {
-		t.Insert("gb.batch_items (batch_seq, place, receipt_seq, hashes, leaf, bundle, plan)", "", each.Map(items, func(i Item) []any {
-			return []any{draft, i.Place, i.Seq, i.Hashes, []byte(i.Leaf), []byte(i.Bundle), []byte(i.Plan)}
-		}))
-		t.Insert("gb.batch_skips (batch_seq, place, receipt_seq, reason, detail)", "", each.Map(skips, func(s Skip) []any {
-			return []any{draft, s.Place, s.Seq, s.Code, storableText(s.Detail)}
-		}))
-	})
-}
-
-// SealBatch gives a draft its ID. If that batch exists already it is returned, and the draft stays a draft.
-func (s *Store) SealBatch(ctx context.Context, draft int64, document approval.Batch, campaignSeqs []int64) (batch Batch, err error) {
-	err = s.write(ctx, unlocked, func(t *tx) {
-		if t.Exec(`INSERT INTO gb.batches (seq, id, document, created_at) VALUES ($1, $2, $3, NOW_US) ON CONFLICT DO NOTHING`,
-			draft, document.ID(), jsonText(document)) == 1 {
-			t.Insert("gb.batch_campaigns (batch_seq, campaign_seq)", "", each.Map(campaignSeqs, func(c int64) []any { return []any{draft, c} }))
-		}
-		batch, _ = one[Batch](t, batchQuery+`WHERE b.id = $1`, document.ID())
-	})
-	return batch, err
-}
-
-// DiscardDrafts removes a draft if it was not sealed, and any that a killed command left more than a day ago.
-func (s *Store) DiscardDrafts(ctx context.Context, draft int64) error {
-	drafts, err := readAll[int64](ctx, s, `SELECT d.seq FROM gb.batch_drafts d WHERE (d.seq = $1 OR d.created_at < NOW_US - $2)
-		AND NOT EXISTS (SELECT 1 FROM gb.batches b WHERE b.seq = d.seq)`, draft, 24*time.Hour)
-	for len(drafts) > 0 && err == nil {
-		var gone bool
-		err = s.write(ctx, unlocked, func(t *tx) {
-			var removed int64
-			for _, table := range []string{"gb.batch_items", "gb.batch_skips"} {
-				removed += t.Exec(`DELETE FROM `+table+` WHERE batch_seq = $1
-					AND place < (SELECT MIN(place) FROM `+table+` WHERE batch_seq = $1) + $2`, drafts[0], PageSize)
-			}
-			if gone = removed == 0; gone {
-				t.Exec(`DELETE FROM gb.batch_drafts WHERE seq = $1`, drafts[0])
-			}
-		})
-		if gone {
-			drafts = drafts[1:]
-		}
-	}
-	return err
 }
 
 // ShowPrepared updates the queue for one page of a sealed batch, and reports whether more pages follow.
@@ -172,8 +116,12 @@ func (s *Store) Skips(ctx context.Context, batchSeq, from int64, limit int) ([]S
 
 // BatchProver makes inclusion proofs for a batch's items.
 func (s *Store) BatchProver(ctx context.Context, batch Batch) *merkle.Prover {
-	return merkle.NewProver(batch.Document.Is.Size,
-		s.storedHashes(ctx, `SELECT place, hashes FROM gb.batch_items WHERE batch_seq = $1 AND place = ANY($2)`, batch.Seq))
+	return merkle.NewProver(batch.Document.Is.Size, s.BatchHashes(ctx, batch.Seq))
+}
+
+// BatchHashes reads the stored hashes of a batch or a draft.
+func (s *Store) BatchHashes(ctx context.Context, seq int64) merkle.Fetch {
+	return s.storedHashes(ctx, `SELECT place, hashes FROM gb.batch_items WHERE batch_seq = $1 AND place = ANY($2)`, seq)
 }
 
 func (s *Store) storedHashes(ctx context.Context, query string, tree int64) merkle.Fetch {

@@ -13,7 +13,7 @@ import (
 )
 
 // These grow with what operators do, not with receipts; unpublished and log_pending hold only work that is waiting.
-var smallTables = []string{"tools", "spreads", "webhooks", "trust_limits", "pins", "schema_versions", "batch_drafts", "unpublished", "log_pending"}
+var smallTables = []string{"tools", "spreads", "webhooks", "trust_limits", "pins", "schema_versions", "unfinished_drafts", "unpublished", "log_pending"}
 
 func TestNoStatementScansATableThatGrows(t *testing.T) {
 	l, db, batch := populated(t)

@@ -1,0 +1,180 @@
+package recovery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/glassbox/glassbox/internal/approval"
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/each"
+	"github.com/glassbox/glassbox/internal/merkle"
+	"github.com/glassbox/glassbox/internal/reason"
+	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/vault"
+)
+
+// material is what a batch is made from.
+type material struct {
+	name  string // equal only for the same corrections
+	total int    // 0 if it is not known
+	// pageAfter returns the next corrections, in rising order of receipt.
+	pageAfter func(context.Context, int64) ([]correction, error)
+}
+
+// assembly is a batch as far as it has come.
+type assembly struct {
+	*preparer
+	stored          store.Draft         // as the store has it
+	progress        store.DraftProgress // which may be a page ahead of that
+	leaves, skipped *merkle.Builder
+	leftOut         map[reason.Code]int64
+}
+
+// build makes the batch, going on from where an interrupted command with the same input stopped.
+func (p *preparer) build(ctx context.Context, from material) (Prepared, error) {
+	input := canon.Hash("glassbox.draft.v1", fmt.Appendf(nil, "%q %q %q %q %t",
+		from.name, p.options.Authority, p.policy.ID, p.key.ID, p.options.Control)).Hex()
+	draft, err := p.sys.Store.UnfinishedDraft(ctx, input)
+	if err != nil {
+		return Prepared{}, err
+	}
+	if p.bad.Count > 0 {
+		draft.Seq = 0 // so that every bad line is named
+	}
+	for bad := p.bad; ; draft.Seq, p.bad = 0, bad {
+		if draft.Seq == 0 {
+			if draft, err = p.sys.Store.NewDraft(ctx, input); err != nil {
+				return Prepared{}, err
+			}
+		}
+		a := &assembly{preparer: p, stored: draft, progress: draft.Progress.Is, skipped: new(merkle.Builder), leftOut: map[reason.Code]int64{}}
+		prepared, err := a.run(ctx, from)
+		switch {
+		case err != nil && ctx.Err() != nil: // the draft stays, to be taken up
+			return prepared, err
+		case !errors.Is(err, store.ErrDraftTaken):
+			return prepared, errors.Join(err, p.sys.Store.FinishDraft(context.WithoutCancel(ctx), a.stored))
+		}
+	}
+}
+
+func (a *assembly) run(ctx context.Context, from material) (Prepared, error) {
+	if err := a.readStored(ctx); err != nil {
+		return Prepared{}, err
+	}
+	var writing each.Background
+	defer writing.Wait() //nolint:errcheck // only on the way out with another error
+	for !a.bad.hopeless() {
+		page, err := from.pageAfter(ctx, a.progress.After)
+		if err != nil {
+			return Prepared{}, err
+		}
+		if len(page) == 0 {
+			break
+		}
+		drafts, err := a.draftPage(ctx, page)
+		if err != nil {
+			return Prepared{}, err
+		}
+		if write := a.collect(drafts); a.bad.Count == 0 {
+			if err := writing.Next(func() error { return write(ctx) }); err != nil {
+				return Prepared{}, err
+			}
+		}
+		a.options.Progress.Report(a.progress.Done, from.total)
+	}
+	if err := errors.Join(writing.Wait(), a.bad.asError()); err != nil {
+		return Prepared{}, err
+	}
+	return a.seal(ctx)
+}
+
+// readStored rebuilds the two trees from the pages that the draft has already.
+func (a *assembly) readStored(ctx context.Context) (err error) {
+	a.leaves, err = merkle.Resume(a.progress.Items, a.sys.Store.BatchHashes(ctx, a.stored.Seq))
+	for from := int64(0); err == nil && from < a.progress.Skips; from += store.PageSize {
+		var page []store.Skip
+		page, err = a.sys.Store.Skips(ctx, a.stored.Seq, from, int(min(store.PageSize, a.progress.Skips-from)))
+		for _, skip := range page {
+			a.addSkip(skip)
+		}
+	}
+	if errors.Is(err, merkle.ErrDamaged) {
+		return store.ErrDraftTaken // it was being removed meanwhile; starting afresh is right in any case
+	}
+	return err
+}
+
+func (a *assembly) addSkip(skip store.Skip) {
+	a.skipped.Append(skip.Hash())
+	a.leftOut[skip.Code]++
+}
+
+// collect adds a page's drafts to the batch's trees, and returns the function that stores them.
+func (a *assembly) collect(drafts []*draft) func(context.Context) error {
+	var items []store.Item
+	var skips []store.Skip
+	var readings []vault.Record
+	campaigns := slices.Clone(a.progress.Campaigns)
+	for _, d := range drafts {
+		a.progress.After = d.correction.receiptSeq
+		a.progress.Done++
+		if a.bad.add(d.errors...); d.waits && a.following {
+			continue // it belongs to a later wave
+		}
+		if d.problem != nil {
+			skips = append(skips, store.Skip{Place: a.skipped.Size(), Ref: d.Ref, Problem: *d.problem})
+			a.addSkip(skips[len(skips)-1])
+			continue
+		}
+		d.item.Place = a.leaves.Size()
+		d.item.Hashes = a.leaves.Append(d.leafHash)
+		items, readings = append(items, d.item), append(readings, d.readings)
+		for _, finding := range d.Findings {
+			campaigns = append(campaigns, finding.CampaignSeq)
+		}
+		if d.policyID != a.policy.ID {
+			a.progress.OtherKind++
+		}
+	}
+	slices.Sort(campaigns)
+	a.progress.Campaigns, a.progress.Items, a.progress.Skips = slices.Compact(campaigns), a.leaves.Size(), a.skipped.Size()
+	progress := a.progress
+	return func(ctx context.Context) error {
+		if err := a.sys.Vault.Put(ctx, readings...); err != nil {
+			return err
+		}
+		err := a.sys.Store.AddToDraft(ctx, a.stored, items, skips, progress)
+		if err == nil {
+			a.stored.Progress.Is = progress
+		}
+		return err
+	}
+}
+
+func (a *assembly) seal(ctx context.Context) (Prepared, error) {
+	batch, err := a.sys.Store.SealBatch(ctx, a.stored, approval.Batch{
+		Authority: a.options.Authority, SemanticPolicyID: a.policy.ID, Control: a.options.Control,
+		Root: a.leaves.Root(), Size: a.leaves.Size(), SkippedRoot: a.skipped.Root(), Skipped: a.skipped.Size(),
+	})
+	for from, more := int64(0), true; more && err == nil; from += store.PageSize {
+		more, err = a.sys.Store.ShowPrepared(ctx, batch, from, stateAfterSkip)
+	}
+	return Prepared{BatchID: batch.ID, Prepared: a.leaves.Size(), LeftOut: a.leftOut, OtherKind: a.progress.OtherKind}, err
+}
+
+// stateAfterSkip is how a decision shows in the queue once it was left out for a reason; "" leaves it as it is.
+func stateAfterSkip(code reason.Code) store.State {
+	switch code {
+	case reason.NotQuarantined, reason.AlreadyInProgress:
+		return ""
+	case reason.EvidenceNotReobserved, reason.ChangeOngoing, reason.BindingBroken, reason.DataflowUndeclared:
+		return store.NeedsCorrection
+	case reason.ToolUnavailable, reason.PlanNotAllow: // an operator can mend these, so they are not written off in bulk
+		return store.RecoveryFailed
+	default:
+		return store.NotReplayable
+	}
+}
