@@ -100,11 +100,11 @@ func firstMismatch(pointer string, arrived, held Value) error {
 		return fmt.Errorf("%s is missing", place(pointer))
 	case arrived.kind == Null && held.kind != Null:
 		return fmt.Errorf("%s may not be null", place(pointer))
-	case arrived.kind == held.kind && len(arrived.items) <= len(held.items):
-		for i, item := range held.items {
+	case arrived.kind == held.kind && len(arrived.Items()) <= len(held.Items()):
+		for i, item := range held.Items() {
 			name := strconv.Itoa(i)
 			if held.kind == Object {
-				name = held.names[i]
+				name = held.Names()[i]
 			}
 			if other := arrived.child(name); !other.Equal(item) {
 				return firstMismatch(Child(pointer, name), other, item)

@@ -41,24 +41,23 @@ func (v Value) replace(path []string, part Value) Value {
 	if len(path) == 0 {
 		return part
 	}
-	i := v.index(path[0])
-	v.items = slices.Clone(v.items)
-	v.items[i] = v.items[i].replace(path[1:], part)
-	return v
+	i, items := v.index(path[0]), slices.Clone(v.Items())
+	items[i] = items[i].replace(path[1:], part)
+	return Value{kind: v.kind, parts: &parts{names: v.Names(), items: items}}
 }
 
 func (v Value) child(name string) Value {
 	if i := v.index(name); i >= 0 {
-		return v.items[i]
+		return v.Items()[i]
 	}
 	return Value{}
 }
 
 func (v Value) index(name string) int {
 	if v.kind == Object {
-		return slices.Index(v.names, name)
+		return slices.Index(v.Names(), name)
 	}
-	if i, err := strconv.Atoi(name); err == nil && i >= 0 && i < len(v.items) && strconv.Itoa(i) == name {
+	if i, err := strconv.Atoi(name); err == nil && i >= 0 && i < len(v.Items()) && strconv.Itoa(i) == name {
 		return i
 	}
 	return -1

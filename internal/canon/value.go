@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -34,7 +35,13 @@ func (k Kind) String() string {
 // tool as it was recorded and keeps its digest through storage. The zero Value is absent, which is not null.
 type Value struct {
 	kind  Kind
-	text  string   // a string's contents, or another scalar's literal
+	text  string // a string's contents, or else compact text; empty for an array or object that was built from parts
+	parts *parts // of an array or an object
+}
+
+// parts are split from the text only when they are asked for: a tree of small numbers is many times its text's size.
+type parts struct {
+	once  sync.Once
 	names []string // an object's member names, beside items
 	items []Value
 }
@@ -51,7 +58,7 @@ func Text(contents string) Value { return Value{kind: String, text: contents} }
 
 // ObjectOf returns an object with those members. The names must differ.
 func ObjectOf(names []string, values []Value) Value {
-	return Value{kind: Object, names: names, items: values}
+	return Value{kind: Object, parts: &parts{names: names, items: values}}
 }
 
 // IsZero reports whether the value is absent.
@@ -61,13 +68,30 @@ func (v Value) IsZero() bool { return v.kind == Absent }
 func (v Value) Kind() Kind { return v.kind }
 
 // Scalar returns a string's contents, or the literal of a number, a boolean or null.
-func (v Value) Scalar() string { return v.text }
+func (v Value) Scalar() string {
+	if v.parts != nil {
+		return ""
+	}
+	return v.text
+}
 
 // Names returns an object's member names, in the order of [Value.Items]. Callers must not change the slice.
-func (v Value) Names() []string { return v.names }
+func (v Value) Names() []string { return v.open().names }
 
 // Items returns an array's items or an object's member values. Callers must not change the slice.
-func (v Value) Items() []Value { return v.items }
+func (v Value) Items() []Value { return v.open().items }
+
+var noParts parts
+
+func (v Value) open() *parts {
+	if v.parts == nil {
+		return &noParts
+	}
+	if v.text != "" {
+		v.parts.once.Do(func() { v.parts.split(v.text) })
+	}
+	return v.parts
+}
 
 // Digest returns the digest that receipts hold for a raw value.
 func (v Value) Digest() Digest { return Hash("glassbox.runtime.value.v1", v.Hashed()) }
@@ -99,9 +123,13 @@ func (v Value) appendTo(text []byte, hashed bool) []byte {
 		return text
 	case v.kind == Number && hashed:
 		return appendCanonicalNumber(text, v.text)
+	case v.parts != nil && v.text != "" && hashed:
+		text, _ = appendHashed(slices.Grow(text, len(v.text)), v.text)
+		return text
+	case v.text != "":
 	case v.kind == Array:
 		text = append(text, '[')
-		for i, item := range v.items {
+		for i, item := range v.Items() {
 			text = item.appendTo(appendComma(text, i), hashed)
 		}
 		return append(text, ']')
@@ -112,17 +140,18 @@ func (v Value) appendTo(text []byte, hashed bool) []byte {
 }
 
 func (v Value) appendObject(text []byte, hashed bool) []byte {
-	order := make([]int, len(v.names))
+	names, items := v.Names(), v.Items()
+	order := make([]int, len(names))
 	for i := range order {
 		order[i] = i
 	}
 	if hashed {
-		slices.SortFunc(order, func(a, b int) int { return compareUTF16(v.names[a], v.names[b]) })
+		slices.SortFunc(order, func(a, b int) int { return compareUTF16(names[a], names[b]) })
 	}
 	text = append(text, '{')
 	for position, i := range order {
-		text, _ = jsontext.AppendQuote(appendComma(text, position), v.names[i])
-		text = v.items[i].appendTo(append(text, ':'), hashed)
+		text, _ = jsontext.AppendQuote(appendComma(text, position), names[i])
+		text = items[i].appendTo(append(text, ':'), hashed)
 	}
 	return append(text, '}')
 }
@@ -180,44 +209,9 @@ var _ json.UnmarshalerFrom = (*Value)(nil)
 
 // UnmarshalJSONFrom reads any JSON value, null included.
 func (v *Value) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
-	token, err := decoder.ReadToken()
-	if err != nil {
-		return err
+	text, err := decoder.ReadValue()
+	if err == nil {
+		*v = valueOf(compact(text))
 	}
-	switch token.Kind() {
-	case 'n':
-		*v = Value{kind: Null, text: "null"}
-	case 't', 'f':
-		*v = Value{kind: Boolean, text: token.String()}
-	case '0':
-		*v = Value{kind: Number, text: token.String()}
-	case '"':
-		*v = Text(token.String())
-	case '[':
-		*v = Value{kind: Array}
-		return v.readChildren(decoder, ']')
-	default:
-		*v = Value{kind: Object}
-		return v.readChildren(decoder, '}')
-	}
-	return nil
-}
-
-func (v *Value) readChildren(decoder *jsontext.Decoder, closing jsontext.Kind) error {
-	for decoder.PeekKind() != closing {
-		if v.kind == Object {
-			name, err := decoder.ReadToken()
-			if err != nil {
-				return err
-			}
-			v.names = append(v.names, name.String())
-		}
-		var item Value
-		if err := item.UnmarshalJSONFrom(decoder); err != nil {
-			return err
-		}
-		v.items = append(v.items, item)
-	}
-	_, err := decoder.ReadToken()
 	return err
 }

@@ -2,11 +2,16 @@ package canon_test
 
 import (
 	"bytes"
+	"runtime"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/fixture"
 )
 
@@ -59,6 +64,28 @@ func TestPointers(t *testing.T) {
 	}
 }
 
+func TestAValueTakesAboutAsMuchMemoryAsItsText(t *testing.T) {
+	text := []byte(`{"a":[` + strings.Repeat(`0,[],"",`, 100_000) + `0]}`)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	v, err := canon.ParseValue(text)
+	v.At("/a").Digest()
+	runtime.ReadMemStats(&after)
+	if used := after.TotalAlloc - before.TotalAlloc; err != nil || used > 10*uint64(len(text)) {
+		t.Errorf("%d bytes of text took %d, %v", len(text), used, err)
+	}
+}
+
+// spell writes a value from its parts alone.
+func spell(v canon.Value) []byte {
+	if v.Kind() == canon.Object {
+		return canon.ObjectOf(v.Names(), v.Items()).JSON()
+	} else if v.Kind() == canon.Array {
+		return slices.Concat([]byte("["), bytes.Join(each.Map(v.Items(), spell), []byte(",")), []byte("]"))
+	}
+	return v.JSON()
+}
+
 func FuzzValue(f *testing.F) {
 	for _, seed := range seeds {
 		f.Add([]byte(seed))
@@ -67,6 +94,13 @@ func FuzzValue(f *testing.F) {
 		v, err := canon.ParseValue(text)
 		if err != nil {
 			return
+		}
+		want, _ := jsontext.AppendFormat(nil, bytes.TrimPrefix(text, []byte("\ufeff")))
+		if !bytes.Equal(v.JSON(), want) || !bytes.Equal(spell(v), want) {
+			t.Fatalf("%s is kept as %s, and its parts spell %s", want, v.JSON(), spell(v))
+		}
+		if v.Kind() == canon.Object && !canon.ObjectOf(v.Names(), v.Items()).Equal(v) {
+			t.Fatalf("%s hashes differently from its parts", want)
 		}
 		stored, err := json.Marshal(v)
 		if err != nil {
