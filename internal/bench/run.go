@@ -93,6 +93,7 @@ func (r *run) all() error {
 
 // measureWholeHome runs the commands that read everything, for their time and memory.
 func (r *run) measureWholeHome() {
+	defer r.bystander()()
 	for _, args := range [][]string{
 		{"queue", "--format", "csv"},
 		{"change", "--entity", table, "--kind", "DATA_CORRECTED", "--dry-run"},

@@ -89,6 +89,7 @@ func (d *sqliteDialect) begin(ctx context.Context, pool *sql.DB, mode txMode) (*
 		case <-ctx.Done():
 			return nil, nil, ctx.Err()
 		}
+		defer enterTurnstile(ctx, d.path)()
 	}
 	tx, err := pool.BeginTx(context.WithoutCancel(ctx), &sql.TxOptions{ReadOnly: mode == readOnly})
 	if err != nil {
