@@ -71,17 +71,25 @@ func (r *round) execute(ctx context.Context, lease *store.Lease) error {
 		}
 	}
 	byJob := each.Index(jobs, func(j store.Job) int64 { return j.Seq })
+	claims := make(chan store.Claim)
 	var group sync.WaitGroup
-	for _, claim := range lease.Claims {
-		r.sandboxes <- struct{}{}
+	// A goroutine takes many jobs, so that its stack grows only once.
+	for range min(r.Parallel, len(lease.Claims)) {
 		group.Go(func() {
-			defer func() { <-r.sandboxes }()
-			if ctx.Err() == nil {
-				done, err := r.replay(ctx, claim, byJob[claim.Seq])
-				r.keep(claim.Seq, done, err)
+			for claim := range claims {
+				if ctx.Err() == nil {
+					done, err := r.replay(ctx, claim, byJob[claim.Seq])
+					r.keep(claim.Seq, done, err)
+				}
+				<-r.sandboxes
 			}
 		})
 	}
+	for _, claim := range lease.Claims {
+		r.sandboxes <- struct{}{}
+		claims <- claim
+	}
+	close(claims)
 	group.Wait()
 	return nil
 }

@@ -35,7 +35,7 @@ func CheckLabels(actual map[string]string, pins attest.Image) error {
 
 // Inspected is an image that was found to equal its pins.
 type Inspected struct {
-	Config *v1.ConfigFile
+	Config *v1.ConfigFile // shared, so not to be changed
 
 	rawConfig []byte
 	store     *Store
@@ -51,7 +51,7 @@ func (s *Store) Inspect(pins attest.Image) (*Inspected, error) {
 	if err := s.read(v1.Hash{Algorithm: "sha256", Hex: canon.HexOf(pins.ID)}, &text); err != nil {
 		return nil, err
 	}
-	config, err := parseConfig(text.Bytes())
+	config, err := s.config(pins.ID, text.Bytes())
 	if err != nil {
 		return nil, sandbox.Failf(sandbox.ImageMismatch, "%s is not the ID of an image", pins.ID)
 	}
@@ -67,4 +67,16 @@ func (s *Store) Inspect(pins attest.Image) (*Inspected, error) {
 		}
 	}
 	return &Inspected{Config: config, rawConfig: text.Bytes(), store: s}, nil
+}
+
+// config parses an image's config once. The text must just have been found to have that ID.
+func (s *Store) config(id string, text []byte) (*v1.ConfigFile, error) {
+	if known, ok := s.configs.Load(id); ok {
+		return known.(*v1.ConfigFile), nil
+	}
+	config, err := parseConfig(text)
+	if err == nil {
+		s.configs.Store(id, config)
+	}
+	return config, err
 }

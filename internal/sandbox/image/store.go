@@ -28,8 +28,9 @@ var ErrAbsent = errors.New("the image store on this machine does not hold")
 
 // Store is safe for concurrent use. Its errors are those of a [sandbox.Driver].
 type Store struct {
-	blobs  string
-	hashed sync.Map // v1.Hash to the fs.FileInfo that the blob had when it last matched
+	blobs   string
+	hashed  sync.Map // v1.Hash to the fs.FileInfo that the blob had when it last matched
+	configs sync.Map // image ID to its *v1.ConfigFile
 }
 
 // Open touches nothing on disk.
