@@ -17,6 +17,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/glassbox/glassbox/internal/disk"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/textfile"
 )
@@ -73,6 +74,7 @@ func (a *app) execute(root *cobra.Command, args []string) int {
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		err = fault.Refusedf("interrupted").Next("run the same command again to finish")
 	}
+	err = disk.Explain(err)
 	a.report(err)
 	return exitCode(err)
 }

@@ -18,6 +18,7 @@ import (
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"github.com/glassbox/glassbox/internal/disk"
 	"github.com/glassbox/glassbox/internal/fault"
 )
 
@@ -221,13 +222,17 @@ func sqliteCode(err error) int {
 }
 
 func (d *sqliteDialect) explain(err error) error {
+	// Growing the log's index is the first write of any command, and has a code of its own.
+	if e, ok := errors.AsType[*sqlite.Error](err); ok && (e.Code() == sqlite3.SQLITE_FULL || e.Code() == sqlite3.SQLITE_IOERR_SHMSIZE) {
+		return disk.Explain(fmt.Errorf("cannot write %s: %w", d.path, disk.ErrFull))
+	}
 	switch sqliteCode(err) {
 	case sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED:
 		return fault.Unavailablef("%s stayed locked by another process: %w", d.path, err).
 			Next("end the process that holds a transaction open, then try again")
-	case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR:
-		return fault.Unavailablef("cannot write %s: %w", d.path, err).
-			Next("free some disk space and run the command again; what was committed is safe")
+	case sqlite3.SQLITE_IOERR:
+		return fault.Unavailablef("cannot read or write %s: %w", d.path, err).
+			Next("check the disk's health, free space and quota (what was committed is safe)")
 	case sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM:
 		return fault.Unavailablef("cannot open %s: %w", d.path, err).Next("check the folder's permissions and free space")
 	case sqlite3.SQLITE_CONSTRAINT:

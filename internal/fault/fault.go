@@ -3,6 +3,7 @@
 package fault
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 )
@@ -32,6 +33,11 @@ func (e *Error) Unwrap() error { return e.cause }
 // Next returns the error with the step that a person should take.
 func (e *Error) Next(format string, args ...any) *Error {
 	return &Error{family: e.family, cause: e.cause, next: fmt.Sprintf(format, args...)}
+}
+
+// Then is [Error.Next] for a step that can be taken only once the cause is mended.
+func (e *Error) Then(step string) *Error {
+	return e.Next("%s; then %s", cmp.Or(NextStep(e.cause), "mend that"), step)
 }
 
 // Refusedf formats a Refused error. Like its siblings, it understands %w.

@@ -30,7 +30,7 @@ var layers = []layer{
 	{"text files", false, internal("textfile")},
 	{"documents", true, internal("receipt", "trust", "attest")},
 	{"rules", true, internal("impact", "replay", "dryrun", "diff", "dataflow", "approval", "outcome", "proof", "corrections", "changelog")},
-	{"outside world", false, internal("database", "home", "store", "vault", "catalog/...", "sandbox/...")},
+	{"outside world", false, internal("disk", "database", "home", "store", "vault", "catalog/...", "sandbox/...")},
 	{"assembly", false, internal("system", "publish")},
 	{"use cases", false, internal("access", "record", "notify", "quarantine", "feed/...", "recovery", "worker", "audit", "doctor")},
 	{"exported API", false, []string{".", "tool"}},

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -170,8 +169,7 @@ func (w *worker) note(ctx context.Context, worked bool, err error) error {
 		w.Progress(w.summary)
 	}
 	if w.UntilIdle && w.outage != nil && time.Since(w.outageSince) > w.Patience {
-		next := cmp.Or(fault.NextStep(w.outage), "mend that")
-		return fault.Unavailablef("gave up after %s: %w", w.Patience, w.outage).Next("%s; then run `glassbox work` again: nothing is lost", next)
+		return fault.Unavailablef("gave up after %s: %w", w.Patience, w.outage).Then("run `glassbox work` again: nothing is lost")
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/glassbox/glassbox/internal/attest"
 	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/disk"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/sandbox"
 )
@@ -82,7 +83,7 @@ func parseConfig(text []byte) (*v1.ConfigFile, error) {
 
 // damaged explains a failure to read an image from outside, unless it is explained already.
 func damaged(err error) error {
-	if fault.FamilyOf(err) != fault.Internal {
+	if err = disk.Explain(err); fault.FamilyOf(err) != fault.Internal {
 		return err
 	}
 	if _, ok := errors.AsType[*net.OpError](err); ok {

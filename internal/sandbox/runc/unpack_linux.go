@@ -15,6 +15,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"github.com/glassbox/glassbox/internal/attest"
+	"github.com/glassbox/glassbox/internal/disk"
 	"github.com/glassbox/glassbox/internal/sandbox"
 	"github.com/glassbox/glassbox/internal/sandbox/confine"
 )
@@ -71,7 +72,8 @@ func blame(err error) error {
 		tar.ErrHeader, tar.ErrFieldTooLong, io.ErrUnexpectedEOF, syscall.ELOOP, syscall.ENAMETOOLONG, syscall.ENOTDIR,
 		syscall.EINVAL, syscall.EMLINK, syscall.ENOENT,
 	} {
-		if errors.Is(err, malformed) {
+		// Once a full disk has kept a file from being made, the next step finds it missing.
+		if errors.Is(err, malformed) && !disk.IsFull(err) {
 			return refuse("%.300q", err)
 		}
 	}

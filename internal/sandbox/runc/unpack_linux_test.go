@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -17,8 +18,10 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	"pgregory.net/rapid"
 
+	"github.com/glassbox/glassbox/internal/disk"
 	"github.com/glassbox/glassbox/internal/sandbox"
 	"github.com/glassbox/glassbox/internal/sandbox/sandboxtest"
+	"github.com/glassbox/glassbox/internal/testenv"
 )
 
 // layered makes an image from entries such as "folder/", "file", "symbolic -> target", "hard => target" and "pipe|".
@@ -48,6 +51,15 @@ func layered(t testing.TB, layers ...[]string) v1.Image {
 		check(t, err)
 	}
 	return built
+}
+
+func TestAFullDiskIsNotTheImagesFault(t *testing.T) {
+	for inodes := 2; inodes < 6; inodes++ {
+		root := filepath.Join(testenv.NewDisk(t, "nr_inodes="+strconv.Itoa(inodes)).Dir, "root")
+		if err := unpack(t.Context(), layered(t, []string{"a/", "a/file", "hard => a/file", "b/c/"}), root); !disk.IsFull(err) {
+			t.Errorf("with %d inodes: %v", inodes, err)
+		}
+	}
 }
 
 func TestLayersApplyInOrder(t *testing.T) {
