@@ -162,7 +162,7 @@ func TestSQLiteInOddFolders(t *testing.T) {
 		beside, _ := os.ReadDir(parent)
 		files, _ := os.ReadDir(place.Dir)
 		for _, file := range files {
-			if info, _ := file.Info(); info.Size() == 0 || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
+			if info, _ := file.Info(); info.Size() == 0 && file.Name() != "test.db-turn" || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
 				t.Errorf("%s: %s has %d bytes and mode %v", name, file.Name(), info.Size(), info.Mode())
 			}
 		}

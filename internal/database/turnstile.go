@@ -7,6 +7,13 @@ import (
 	"github.com/gofrs/flock"
 )
 
+const turnstileSuffix = "-turn"
+
+// SQLiteFiles lists every file that a SQLite database may have, its main file last.
+func SQLiteFiles(path string) []string {
+	return []string{path + turnstileSuffix, path + "-wal", path + "-shm", path}
+}
+
 // turnstileWait bounds what a process that froze in the turnstile costs the others, for each of their writes.
 const turnstileWait = time.Second
 
@@ -16,7 +23,7 @@ const turnstileWait = time.Second
 func enterTurnstile(ctx context.Context, database string) (leave func()) {
 	ctx, cancel := context.WithTimeout(ctx, turnstileWait)
 	defer cancel()
-	lock := flock.New(database + "-turn")
+	lock := flock.New(database + turnstileSuffix)
 	_, _ = lock.TryLockContext(ctx, time.Millisecond)
 	return func() { _ = lock.Close() }
 }

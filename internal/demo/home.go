@@ -65,11 +65,9 @@ func vacate(ctx context.Context, dir string) error {
 	if recorded > ours {
 		return fault.BadInputf("%s holds decisions that the demo did not record, so the demo leaves it alone", dir).Next(otherHome)
 	}
-	for _, database := range []string{h.StatePath(), h.VaultPath()} {
-		for _, suffix := range []string{"-wal", "-shm", ""} {
-			if err := os.Remove(database + suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
+	for _, path := range h.DatabaseFiles() {
+		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
 	}
 	return nil

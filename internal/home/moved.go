@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/glassbox/glassbox/internal/database"
+
 	"github.com/gofrs/flock"
 
 	"github.com/glassbox/glassbox/internal/fault"
@@ -22,20 +24,23 @@ func (h *Home) MarkMoved() error {
 // AsideDir returns the folder for the SQLite files of a home that has moved.
 func (h *Home) AsideDir() string { return h.path("before-postgres") }
 
+// DatabaseFiles lists every file that the two SQLite databases may have.
+func (h *Home) DatabaseFiles() []string {
+	return append(database.SQLiteFiles(h.StatePath()), database.SQLiteFiles(h.VaultPath())...)
+}
+
 // SetDatabasesAside puts the SQLite files in [Home.AsideDir]. It replaces none, and can be run again.
 func (h *Home) SetDatabasesAside() error {
-	for _, database := range []string{h.StatePath(), h.VaultPath()} {
-		for _, path := range []string{database + "-wal", database + "-shm", database} {
-			aside := filepath.Join(h.AsideDir(), filepath.Base(path))
-			if !exists(path) || exists(aside) {
-				continue
-			}
-			if err := makeFolder(h.AsideDir()); err != nil {
-				return err
-			}
-			if err := os.Rename(path, aside); err != nil {
-				return cannot("set aside", path, err)
-			}
+	for _, path := range h.DatabaseFiles() {
+		aside := filepath.Join(h.AsideDir(), filepath.Base(path))
+		if !exists(path) || exists(aside) {
+			continue
+		}
+		if err := makeFolder(h.AsideDir()); err != nil {
+			return err
+		}
+		if err := os.Rename(path, aside); err != nil {
+			return cannot("set aside", path, err)
 		}
 	}
 	return nil
