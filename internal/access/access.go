@@ -76,14 +76,9 @@ func Create(ctx context.Context, sys *system.System, name string, role Role) (to
 	return token, caller, nil
 }
 
-// List returns every token, revoked ones too, oldest first.
-func List(ctx context.Context, sys *system.System) ([]store.Token, error) {
-	return sys.Store.Tokens(ctx)
-}
-
 // Revoke revokes the token with that ID, or else the one live token with that name. It is safe to repeat.
 func Revoke(ctx context.Context, sys *system.System, ref string) (store.Token, error) {
-	tokens, err := List(ctx, sys)
+	tokens, err := sys.Store.Tokens(ctx)
 	if err != nil {
 		return store.Token{}, err
 	}

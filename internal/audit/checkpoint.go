@@ -1,5 +1,6 @@
 // Package audit lets somebody who trusts only the signing keys check what GlassBox did.
 //
+// [Export] gathers the proof of one recovery, which package proof verifies.
 // [NewCheckpoint] signs the head of the history's log, to be kept where the database's administrators cannot reach it.
 // [Fsck] checks every stored hash, signature and link, and that the history extends such a checkpoint.
 package audit

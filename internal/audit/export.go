@@ -96,7 +96,7 @@ func gatherCauses(ctx context.Context, sys *system.System, source store.Ref) ([]
 	slices.SortFunc(stored, func(a, b store.Cause) int { return strings.Compare(findingID(a), findingID(b)) })
 	causes := make([]proof.Cause, len(stored))
 	for i, c := range stored {
-		causes[i] = proof.Cause{Change: proof.InUTC(c.Change.Is), Generation: c.Generation, Finding: c.Finding.Is}
+		causes[i] = proof.Cause{Change: c.Change.Is.InUTC(), Generation: c.Generation, Finding: c.Finding.Is}
 		if len(c.Closure) == 0 {
 			continue
 		}

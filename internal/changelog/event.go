@@ -5,6 +5,12 @@
 // is watched. Errors never quote an event's content.
 package changelog
 
+// The standard names of the change log's topics.
+const (
+	VersionedTopic  = "MetadataChangeLog_Versioned_v1"
+	TimeseriesTopic = "MetadataChangeLog_Timeseries_v1"
+)
+
 // Event is one changed aspect of one entity.
 type Event struct {
 	EntityType   string

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -69,7 +68,7 @@ func eachCampaign(ctx context.Context, sys *system.System, all bool, visit func(
 func printCampaigns(ctx context.Context, p *page, sys *system.System, all bool) error {
 	rows, newest := p.table(), ""
 	err := eachCampaign(ctx, sys, all, func(s quarantine.Summary) error {
-		id := quarantine.ShortID(s.CampaignID)
+		id := canon.Short(s.CampaignID)
 		if newest == "" {
 			newest = id
 			rows.row("CAMPAIGN", "REPORTED", "PHASE", "QUARANTINED", "SUPERSEDED", "CHANGE")
@@ -183,7 +182,7 @@ func printCampaignWork(p *page, d quarantine.Detail) {
 		p.blank()
 		rows := p.table("BATCH", "PREPARED AT", "PREPARED", "LEFT OUT")
 		for _, b := range d.Batches {
-			rows.row(quarantine.ShortID(b.BatchID), toSecond(b.CreatedAt), number(b.Prepared), number(b.Skipped))
+			rows.row(canon.Short(b.BatchID), toSecond(b.CreatedAt), number(b.Prepared), number(b.Skipped))
 		}
 		rows.end()
 	}
@@ -221,5 +220,3 @@ func describeTask(t store.Task) string {
 	}
 	return text
 }
-
-func toSecond(t time.Time) string { return string(canon.At(t.Truncate(time.Second))) }

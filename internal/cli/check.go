@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/quarantine"
 	"github.com/glassbox/glassbox/internal/store"
 	"github.com/glassbox/glassbox/internal/system"
@@ -55,7 +56,7 @@ func printCheck(p *page, checked quarantine.Answer) {
 func printFindings(p *page, heading string, decision store.Ref, findings []quarantine.Finding) {
 	for _, f := range findings {
 		p.blank()
-		p.linef("%s %s: %s", heading, quarantine.ShortID(f.CampaignID), describeChange(f.Change))
+		p.linef("%s %s: %s", heading, canon.Short(f.CampaignID), describeChange(f.Change))
 		p.linef("  %s (%s), through evidence %s", f.State, f.Reason, strings.Join(f.MatchedEvidenceIDs, ", "))
 		if len(f.Path) > 0 {
 			p.linef("  wave %d: %s", f.Wave, describePath(append(slices.Clone(f.Path), decision)))

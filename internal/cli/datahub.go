@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/glassbox/glassbox/internal/catalog/datahub"
 	"github.com/glassbox/glassbox/internal/fault"
+	"github.com/glassbox/glassbox/internal/publish"
 	"github.com/glassbox/glassbox/internal/system"
 )
 
@@ -29,11 +32,7 @@ func (a *app) datahubCheckCommand() *cobra.Command {
 It exits with 1 if it finds a PROBLEM, and with 3 if the server does not answer.`,
 		Example: "  glassbox datahub check\n  glassbox datahub check --write --json",
 		RunE: func(command *cobra.Command, _ []string) error {
-			settings := system.Environment()
-			if settings.DataHubURL == "" {
-				return fault.BadInputf("%s is not set", datahub.URLVariable).Next("set it to the address of GMS, and set %s", datahub.TokenVariable)
-			}
-			client, err := datahub.NewClient(settings.DataHubURL, settings.DataHubToken)
+			client, err := system.Environment().DataHub()
 			if err != nil {
 				return err
 			}
@@ -55,5 +54,30 @@ It exits with 1 if it finds a PROBLEM, and with 3 if the server does not answer.
 		},
 	}
 	command.Flags().BoolVar(&write, "write", false, "also create a Document, try a stale write on it, read it back and delete it")
+	return command
+}
+
+func (a *app) datahubAdoptCommand() *cobra.Command {
+	var embedded bool
+	command := &cobra.Command{
+		Use:   "adopt",
+		Short: "Switch this installation's catalog, and republish the open campaigns",
+		Long: `Make the server in DATAHUB_GMS_URL this installation's catalog, and publish there
+what the open campaigns need. Stop the workers first. The old catalog is left as it
+is. If it is interrupted, run it again.`,
+		Example: "  glassbox datahub adopt\n  glassbox datahub adopt --embedded",
+		RunE: func(command *cobra.Command, _ []string) error {
+			switch set := system.Environment().DataHubURL != ""; {
+			case embedded && set:
+				return fault.BadInputf("%s is set", datahub.URLVariable).Next("unset it to go back to the embedded catalog")
+			case !embedded && !set:
+				return fault.BadInputf("%s is not set", datahub.URLVariable).Next("set it, or pass --embedded to leave DataHub")
+			}
+			return a.withSystem(command, func(ctx context.Context, sys *system.System) error {
+				return a.printRepublished(publish.Adopt(ctx, sys))
+			})
+		},
+	}
+	command.Flags().BoolVar(&embedded, "embedded", false, "go back to the embedded catalog")
 	return command
 }

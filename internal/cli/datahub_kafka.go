@@ -2,14 +2,13 @@ package cli
 
 import (
 	"context"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/glassbox/glassbox/internal/catalog/datahub"
+	"github.com/glassbox/glassbox/internal/changelog"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/feed"
 	"github.com/glassbox/glassbox/internal/feed/kafka"
@@ -24,7 +23,7 @@ func orKafka(command *cobra.Command, poll openSource) openSource {
 	flags := command.Flags()
 	choiceFlag(command, &from, "source", []string{"poll", "kafka"}, "where the events come from")
 	flags.StringSliceVar(&config.Brokers, "kafka-brokers", nil, "the brokers, each as `host:port`, with commas between them")
-	flags.StringSliceVar(&config.Topics, "kafka-topic", []string{kafka.VersionedTopic, kafka.TimeseriesTopic}, "the `names` of the change topics")
+	flags.StringSliceVar(&config.Topics, "kafka-topic", []string{changelog.VersionedTopic, changelog.TimeseriesTopic}, "the `names` of the change topics")
 	flags.StringVar(&config.Group, "kafka-group", "glassbox", "the consumer group's `name`")
 	flags.Var(&since, "kafka-since", "where a new group starts (default: the oldest event)")
 	flags.StringVar(&config.Registry, "schema-registry", "", "the schema registry's `URL` (default: DataHub's own)")
@@ -42,9 +41,9 @@ func orKafka(command *cobra.Command, poll openSource) openSource {
 			return poll(ctx, sys)
 		}
 		config.Since = since.at
-		if gms := strings.TrimSpace(os.Getenv(datahub.URLVariable)); config.Registry == "" && gms != "" {
+		if gms := strings.TrimSpace(sys.Settings.DataHubURL); config.Registry == "" && gms != "" {
 			config.Registry = strings.TrimRight(gms, "/") + "/schema-registry/api/"
-			config.RegistryToken = strings.TrimSpace(os.Getenv(datahub.TokenVariable))
+			config.RegistryToken = strings.TrimSpace(sys.Settings.DataHubToken)
 		}
 		source, err := kafka.Open(config)
 		if err != nil {

@@ -66,10 +66,3 @@ func printDiff(p *page, report diff.Report) {
 		p.linef("Reasons: %s", strings.Join(semantic.ReasonCodes, ", "))
 	}
 }
-
-func orDash(text *string) string {
-	if text == nil {
-		return "-"
-	}
-	return *text
-}

@@ -2,11 +2,15 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"os"
 
+	"github.com/spf13/cobra"
+
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/home"
+	"github.com/glassbox/glassbox/internal/system"
 )
 
 const (
@@ -32,4 +36,25 @@ func (a *app) optionalHome() (*home.Home, error) {
 		return nil, nil
 	}
 	return h, err
+}
+
+// withSystem opens the home and its databases for as long as the work takes.
+func (a *app) withSystem(cmd *cobra.Command, work func(ctx context.Context, sys *system.System) error) error {
+	h, err := a.openHome()
+	if err != nil {
+		return err
+	}
+	sys, err := system.Open(cmd.Context(), h, system.Environment())
+	if err != nil {
+		return err
+	}
+	a.warnIfUnmoved(cmd.Context(), sys)
+	err = work(cmd.Context(), sys)
+	return errors.Join(err, sys.Close())
+}
+
+func (a *app) warnIfUnmoved(ctx context.Context, sys *system.System) {
+	if err := sys.Unmoved(ctx); err != nil {
+		a.notef("Warning: %v; %s.", err, fault.NextStep(err))
+	}
 }

@@ -2,6 +2,9 @@ package cli
 
 import (
 	"errors"
+	"io"
+	"io/fs"
+	"os"
 	"syscall"
 
 	"github.com/glassbox/glassbox/internal/fault"
@@ -47,4 +50,39 @@ func refuseInvalid(err error) error {
 		return err
 	}
 	return fault.Refusedf("%w", err).Next("check that it is the right file, or get an intact copy")
+}
+
+// openStreamed opens a file of any size, or for "-" standard input.
+func (a *app) openStreamed(path string) (io.ReadCloser, error) {
+	if path == "-" {
+		return io.NopCloser(a.stdin), nil
+	}
+	if err := checkStreamed(path); err != nil {
+		return nil, err
+	}
+	file, err := os.Open(path) //nolint:gosec // reading the file that the user names is the job
+	if err != nil {
+		return nil, cannotStream(path, err)
+	}
+	return file, nil
+}
+
+// checkStreamed does not open the file, which may be a named pipe.
+func checkStreamed(path string) error {
+	switch info, err := os.Stat(path); {
+	case path == "-":
+		return nil
+	case err != nil:
+		return cannotStream(path, err)
+	case info.IsDir():
+		return cannotStream(path, syscall.EISDIR)
+	}
+	return nil
+}
+
+func cannotStream(path string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fault.BadInputf("cannot read %s: %w", path, err).Next("check that the path names a file that you may read")
 }

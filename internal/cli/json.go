@@ -85,3 +85,31 @@ func (s *jsonStream) nextArray(array string) {
 	s.separator = ""
 	fmt.Fprintf(s.out, "\n],%q:[", array)
 }
+
+// lazyStream is a [jsonStream] that starts with its first item, so that an error before that is a document of its own.
+type lazyStream struct {
+	app    *app
+	array  string
+	stream *jsonStream
+}
+
+func (s *lazyStream) start() (err error) {
+	if s.stream == nil {
+		s.stream, err = s.app.streamJSON(nil, s.array)
+	}
+	return err
+}
+
+func (s *lazyStream) add(item any) error {
+	if err := s.start(); err != nil {
+		return err
+	}
+	return s.stream.add(item)
+}
+
+func (s *lazyStream) end(tail any) error {
+	if err := s.start(); err != nil {
+		return err
+	}
+	return s.stream.end(tail)
+}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/home"
 	"github.com/glassbox/glassbox/internal/system"
 )
@@ -67,10 +66,4 @@ func (a *app) moveToPostgres(ctx context.Context, h *home.Home) error {
 		p.linef("Shared the images of %s. Keep %s set from now on, and restart workers with it.", count(move.Tools, "tool"), system.StateVariable)
 		p.linef("Delete %s once PostgreSQL is backed up: `vault forget` does not reach the old files there.", move.SetAside)
 	})
-}
-
-func (a *app) warnIfUnmoved(ctx context.Context, sys *system.System) {
-	if err := sys.Unmoved(ctx); err != nil {
-		a.notef("Warning: %v; %s.", err, fault.NextStep(err))
-	}
 }

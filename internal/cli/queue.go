@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/quarantine"
 	"github.com/glassbox/glassbox/internal/store"
@@ -95,7 +96,7 @@ func printQueue(ctx context.Context, p *page, sys *system.System, filter quarant
 		var evidence, campaigns []string
 		for _, f := range e.Findings {
 			why = cmp.Or(why, f.Reason)
-			evidence, campaigns = append(evidence, f.MatchedEvidenceIDs...), append(campaigns, quarantine.ShortID(f.CampaignID))
+			evidence, campaigns = append(evidence, f.MatchedEvidenceIDs...), append(campaigns, canon.Short(f.CampaignID))
 		}
 		slices.Sort(evidence)
 		rows.row(e.RunID, string(e.State), why, strings.Join(slices.Compact(evidence), ", "), strings.Join(campaigns, ", "))

@@ -26,7 +26,11 @@ the start of its hex.`,
 		Args: takes("REF"),
 		RunE: func(command *cobra.Command, args []string) error {
 			return a.withSystem(command, func(ctx context.Context, sys *system.System) error {
-				stored, verified, err := openStoredReceipt(ctx, sys, args[0])
+				stored, err := sys.Store.Receipt(ctx, args[0])
+				if err != nil {
+					return err
+				}
+				verified, err := stored.Open()
 				if err != nil {
 					return err
 				}
@@ -39,21 +43,6 @@ the start of its hex.`,
 			})
 		},
 	}
-}
-
-func openStoredReceipt(ctx context.Context, sys *system.System, reference string) (store.Receipt, *receipt.Verified, error) {
-	stored, err := sys.Store.Receipt(ctx, reference)
-	if err != nil {
-		return stored, nil, err
-	}
-	verified, err := receipt.Format.Open(stored.Document.Bytes())
-	if err != nil {
-		return stored, nil, fmt.Errorf("the stored receipt %s is damaged: %w", stored.ID, err)
-	}
-	if verified.ID() != stored.ID {
-		return stored, nil, fmt.Errorf("the stored receipt %s has been replaced by another", stored.ID)
-	}
-	return stored, verified, nil
 }
 
 func printReceiptHead(p *page, stored store.Receipt, verified *receipt.Verified) {
@@ -83,17 +72,11 @@ func printReceiptHead(p *page, stored store.Receipt, verified *receipt.Verified)
 }
 
 func printReceiptWork(p *page, r *receipt.Receipt) {
-	text := func(optional *string) string {
-		if optional == nil {
-			return "-"
-		}
-		return *optional
-	}
 	if len(r.Evidence) > 0 {
 		p.blank()
 		rows := p.table("EVIDENCE", "ROLE", "STATE", "FIELD", "SOURCE")
 		for _, e := range r.Evidence {
-			rows.row(e.ID, string(e.Role), string(e.State), receipt.FieldPath(text(e.SchemaFieldURN)), text(e.DataHubURN))
+			rows.row(e.ID, string(e.Role), string(e.State), receipt.FieldPath(orDash(e.SchemaFieldURN)), orDash(e.DataHubURN))
 		}
 		rows.end()
 	}

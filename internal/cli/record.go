@@ -4,11 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"slices"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -55,41 +51,6 @@ func (a *app) recordFile(ctx context.Context, sys *system.System, path string) e
 	return a.printIntake(intake{Summary: summary}, err, func(p *page) {
 		printSummary(p, summary, "Recorded "+count(summary.Recorded, "decision"))
 	})
-}
-
-// openStreamed opens a file of any size, or for "-" standard input.
-func (a *app) openStreamed(path string) (io.ReadCloser, error) {
-	if path == "-" {
-		return io.NopCloser(a.stdin), nil
-	}
-	if err := checkStreamed(path); err != nil {
-		return nil, err
-	}
-	file, err := os.Open(path) //nolint:gosec // reading the file that the user names is the job
-	if err != nil {
-		return nil, cannotStream(path, err)
-	}
-	return file, nil
-}
-
-// checkStreamed does not open the file, which may be a named pipe.
-func checkStreamed(path string) error {
-	switch info, err := os.Stat(path); {
-	case path == "-":
-		return nil
-	case err != nil:
-		return cannotStream(path, err)
-	case info.IsDir():
-		return cannotStream(path, syscall.EISDIR)
-	}
-	return nil
-}
-
-func cannotStream(path string, err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return fault.BadInputf("cannot read %s: %w", path, err).Next("check that the path names a file that you may read")
 }
 
 // intake is the result of record and of receipt import.

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -60,7 +59,7 @@ func printBatches(p *page, batches []recovery.Batch) {
 	}
 	rows := p.table("BATCH", "PREPARED AT", "AUTHORITY", "DECISIONS", "LEFT OUT", "APPROVAL")
 	for _, b := range batches {
-		rows.row(canon.Short(b.ID), b.CreatedAt.Format(time.RFC3339), b.Authority, number(b.Prepared), number(b.LeftOut),
+		rows.row(canon.Short(b.ID), toSecond(b.CreatedAt), b.Authority, number(b.Prepared), number(b.LeftOut),
 			cmp.Or(string(b.Approval), "none"))
 	}
 	rows.end()

@@ -177,7 +177,7 @@ func printReadings(p *page, r *recovery.Review, items []recovery.Item) {
 
 func printMore(p *page, more int64) {
 	if more > 0 {
-		p.linef("… and %s more; --limit 0 lists all.", number(more))
+		p.linef("... and %s more; --limit 0 lists all.", number(more))
 	}
 }
 

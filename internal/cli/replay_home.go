@@ -25,7 +25,10 @@ func (a *app) lookUpInHome(ctx context.Context, bundle *replay.Bundle) (source *
 		return nil, nil, err
 	}
 	defer func() { err = errors.Join(err, sys.Close()) }()
-	_, source, err = openStoredReceipt(ctx, sys, receipt.DocumentURN(bundle.Source.ReceiptID))
+	stored, err := sys.Store.Receipt(ctx, receipt.DocumentURN(bundle.Source.ReceiptID))
+	if err == nil {
+		source, err = stored.Open()
+	}
 	if err != nil && fault.FamilyOf(err) != fault.NotFound {
 		return nil, nil, err
 	}

@@ -5,8 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/glassbox/glassbox/internal/catalog/datahub"
-	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/publish"
 	"github.com/glassbox/glassbox/internal/system"
 )
@@ -25,31 +23,6 @@ marks and the incident. An edited Document is left alone, and makes it exit with
 			})
 		},
 	}
-}
-
-func (a *app) datahubAdoptCommand() *cobra.Command {
-	var embedded bool
-	command := &cobra.Command{
-		Use:   "adopt",
-		Short: "Switch this installation's catalog, and republish the open campaigns",
-		Long: `Make the server in DATAHUB_GMS_URL this installation's catalog, and publish there
-what the open campaigns need. Stop the workers first. The old catalog is left as it
-is. If it is interrupted, run it again.`,
-		Example: "  glassbox datahub adopt\n  glassbox datahub adopt --embedded",
-		RunE: func(command *cobra.Command, _ []string) error {
-			switch set := system.Environment().DataHubURL != ""; {
-			case embedded && set:
-				return fault.BadInputf("%s is set", datahub.URLVariable).Next("unset it to go back to the embedded catalog")
-			case !embedded && !set:
-				return fault.BadInputf("%s is not set", datahub.URLVariable).Next("set it, or pass --embedded to leave DataHub")
-			}
-			return a.withSystem(command, func(ctx context.Context, sys *system.System) error {
-				return a.printRepublished(publish.Adopt(ctx, sys))
-			})
-		},
-	}
-	command.Flags().BoolVar(&embedded, "embedded", false, "go back to the embedded catalog")
-	return command
 }
 
 func (a *app) printRepublished(r publish.Republished, err error) error {

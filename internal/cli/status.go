@@ -50,3 +50,16 @@ func printStatus(p *page, o quarantine.Overview) {
 	rows.end()
 	p.step(o.Next)
 }
+
+// printFeed adds the change feed's rows to status, if there ever was a feed.
+func printFeed(p *page, rows *table, status store.FeedStatus) {
+	if !status.NewestEventAt.IsZero() {
+		rows.row("Last event", toSecond(status.NewestEventAt))
+	}
+	if !status.PolledAt.IsZero() {
+		rows.row("Last poll", toSecond(status.PolledAt))
+	}
+	if status.Malformed > 0 {
+		rows.row("Malformed", count(status.Malformed, "event")+": see "+p.app.commandLine("datahub", "malformed"))
+	}
+}

@@ -8,10 +8,13 @@ import (
 	"runtime"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/quarantine"
 	"github.com/glassbox/glassbox/internal/textfile"
 )
 
@@ -114,4 +117,41 @@ func shellWord(word string) string {
 		return "'" + strings.ReplaceAll(word, "'", "''") + "'"
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+func toSecond(t time.Time) string { return string(canon.At(t.Truncate(time.Second))) }
+
+func orDash(text *string) string {
+	if text == nil {
+		return "-"
+	}
+	return *text
+}
+
+// step ends a page with what to do next, if there is anything.
+func (p *page) step(s quarantine.Step) {
+	if s.Advice == "" {
+		return
+	}
+	p.blank()
+	if s.Command == nil {
+		p.linef("Next: %s", s.Advice)
+		return
+	}
+	p.next(s.Command...)
+	p.linef("      (%s)", s.Advice)
+}
+
+// stepText spells a step on one line.
+func (a *app) stepText(s quarantine.Step) string {
+	if s.Command == nil {
+		return s.Advice
+	}
+	return a.commandLine(s.Command...) + " (" + s.Advice + ")"
+}
+
+func (a *app) warnAll(warnings []string) {
+	for _, warning := range warnings {
+		a.notef("Warning: %s", warning)
+	}
 }

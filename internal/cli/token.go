@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -62,7 +61,7 @@ func (a *app) tokenListCommand() *cobra.Command {
 		Example: "  glassbox token list",
 		RunE: func(command *cobra.Command, _ []string) error {
 			return a.withSystem(command, func(ctx context.Context, sys *system.System) error {
-				tokens, err := access.List(ctx, sys)
+				tokens, err := sys.Store.Tokens(ctx)
 				if err != nil {
 					return err
 				}
@@ -73,9 +72,9 @@ func (a *app) tokenListCommand() *cobra.Command {
 					for _, t := range tokens {
 						revoked := ""
 						if !t.RevokedAt.IsZero() {
-							revoked = t.RevokedAt.Format(time.RFC3339)
+							revoked = toSecond(t.RevokedAt)
 						}
-						rows.row(t.ID, t.Name, t.Role, t.CreatedAt.Format(time.RFC3339), revoked)
+						rows.row(t.ID, t.Name, t.Role, toSecond(t.CreatedAt), revoked)
 					}
 					rows.end()
 				})
@@ -121,7 +120,7 @@ func (a *app) tokenReadsCommand() *cobra.Command {
 				printErr := a.print(nil, func(p *page) {
 					rows := p.table("AT", "TOKEN", "NAME", "WHAT")
 					err = access.RawReads(ctx, sys, func(r store.RawRead) error {
-						rows.row(r.At.Format(time.RFC3339), r.TokenID, r.Name, r.What)
+						rows.row(toSecond(r.At), r.TokenID, r.Name, r.What)
 						return nil
 					})
 					rows.end()

@@ -19,12 +19,12 @@ type blastRadius struct {
 }
 
 type waveBar struct {
-	quarantine.Wave
+	store.Wave
 	Y         int
 	All, Done string // widths
 }
 
-func drawWaves(waves []quarantine.Wave) (radius blastRadius) {
+func drawWaves(waves []store.Wave) (radius blastRadius) {
 	var widest int64
 	for _, w := range waves {
 		if w.Wave > deepestDrawn {

@@ -16,7 +16,7 @@ import (
 const changesShown, attestationsShown = 100, 20
 
 type decisionPage struct {
-	*recovery.History
+	*recovery.Story
 	Picture      picture
 	AskedValues  bool
 	Changes      []outputChange
@@ -44,7 +44,7 @@ func (v *visit) decision() error {
 	if page.AskedValues, err = v.wantsValues(ref.ID); err != nil {
 		return err
 	}
-	if page.History, err = recovery.Story(v.ctx, v.sys, ref.ID, page.AskedValues); err != nil {
+	if page.Story, err = recovery.StoryOf(v.ctx, v.sys, ref.ID, page.AskedValues); err != nil {
 		return err
 	}
 	page.Picture = drawFlow(page.Flow)

@@ -68,9 +68,9 @@ func readCSV(r io.Reader, yield func(Row, error) bool) {
 		switch {
 		case errors.Is(err, textfile.ErrNoHeader):
 			err = fault.BadInputf("the corrections file is empty, or has no header row with run_id (or receipt_id), evidence and value").
-				Next("Start it with the line run_id,evidence,value, or fill in the file from `glassbox queue --format csv`.")
+				Next("start it with the line run_id,evidence,value, or fill in the file from `glassbox queue --format csv`")
 		case err == nil && h == nil && record.Err != nil:
-			err = fault.BadInputf("line %d: %w", record.Line, record.Err).Next("Repair the header row.")
+			err = fault.BadInputf("line %d: %w", record.Line, record.Err).Next("repair the header row")
 		case record.Header:
 			// Joined files repeat the header, perhaps with the columns in another order.
 			h = headerOf(record.Cells)
@@ -99,7 +99,7 @@ func (h header) checkRepeats(record textfile.Record) error {
 		}
 		if first := slices.Index(h, c); first < i {
 			return fault.BadInputf("line %d: columns %d and %d are both %.40q", record.Line, first+1, i+1, record.Cells[i]).
-				Next("Delete or rename one of them.")
+				Next("delete or rename one of them")
 		}
 	}
 	return nil

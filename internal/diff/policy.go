@@ -106,7 +106,7 @@ func (p *Policy) verified() (*Policy, error) {
 	}
 	if p.ID != p.contentID() {
 		return nil, fault.BadInputf("the semantic policy's policy_id does not match its contents").
-			Next("If you edited the policy, remove its policy_id; it then gets a new one, which must be trusted afresh.")
+			Next("if you edited the policy, remove its policy_id; it then gets a new one, which must be trusted afresh")
 	}
 	return p, nil
 }

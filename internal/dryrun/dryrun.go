@@ -51,7 +51,7 @@ func Describe(b *replay.VerifiedBundle, p *replay.Plan) (*Report, error) {
 		return nil, err
 	}
 	if p.BundleID != b.ID() || p.SourceReceiptID != b.Payload().Source.ReceiptID {
-		return nil, fault.Refusedf("the plan is not for bundle %s", canon.Short(b.ID())).Next("Plan this bundle again.")
+		return nil, fault.Refusedf("the plan is not for bundle %s", canon.Short(b.ID())).Next("plan this bundle again")
 	}
 	report := &Report{
 		BundleID: b.ID(), Decision: p.Decision, PlanID: p.ID, SourceReceiptID: p.SourceReceiptID, Status: statusOf(p),

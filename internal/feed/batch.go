@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/catalog"
 	"github.com/glassbox/glassbox/internal/changelog"
 	"github.com/glassbox/glassbox/internal/each"
@@ -138,7 +139,7 @@ func (w *watcher) settle(ctx context.Context, b *batch) error {
 		delete(b.added, campaign.Change.ID)
 		w.summary.Campaigns, w.summary.Quarantined = w.summary.Campaigns+1, int64(len(w.quarantined))
 		change := campaign.Change.Reported.Is
-		w.options.Log.Info("quarantined", "decisions", len(receipts), "campaign", quarantine.ShortID(campaign.ID),
+		w.options.Log.Info("quarantined", "decisions", len(receipts), "campaign", canon.Short(campaign.ID),
 			"kind", change.Kind, "on", *cmp.Or(change.SchemaFieldURN, &change.EntityURN))
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/glassbox/glassbox/internal/catalog/datahub"
+	"github.com/glassbox/glassbox/internal/changelog"
 	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/system"
@@ -66,15 +67,12 @@ type poll struct {
 
 // Poll returns the events of the system's DataHub server, from where the last poll of it stopped.
 func Poll(ctx context.Context, sys *system.System, options PollOptions) (Source, error) {
-	if sys.Settings.DataHubURL == "" {
-		return nil, fault.BadInputf("%s is not set", datahub.URLVariable).Next("set it to the address of GMS, and set %s", datahub.TokenVariable)
-	}
-	client, err := datahub.NewClient(sys.Settings.DataHubURL, sys.Settings.DataHubToken)
+	client, err := sys.Settings.DataHub()
 	if err != nil {
 		return nil, err
 	}
 	p := &poll{sys: sys, client: client, options: options, topics: []*topic{
-		{name: "MetadataChangeLog_Versioned_v1"}, {name: "MetadataChangeLog_Timeseries_v1"},
+		{name: changelog.VersionedTopic}, {name: changelog.TimeseriesTopic},
 	}}
 	for _, t := range p.topics {
 		if t.stored, err = sys.Store.FeedPosition(ctx, client.URL(), t.name); err != nil {

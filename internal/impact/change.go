@@ -62,7 +62,7 @@ func (c Change) Validate() error {
 	case err != nil:
 		return fault.BadInputf("the changed entity: %w", err)
 	case entityType == "schemaField":
-		return fault.BadInputf("the changed entity is a field").Next("Name its dataset as the entity, and its path as the field.")
+		return fault.BadInputf("the changed entity is a field").Next("name its dataset as the entity, and its path as the field")
 	case !slices.Contains(Kinds, c.Kind):
 		return fault.BadInputf("%.64q is no kind of change; the kinds are %s", c.Kind, canon.List(Kinds))
 	}
@@ -76,7 +76,7 @@ func (c Change) validateField() error {
 	if c.SchemaFieldURN == nil {
 		if slices.Contains(fieldKinds, c.Kind) {
 			return fault.BadInputf("a %s change must name its field", c.Kind).
-				Next("Name the field, or use %s for the whole entity.", SchemaChanged)
+				Next("name the field, or use %s for the whole entity", SchemaChanged)
 		}
 		return nil
 	}
@@ -98,21 +98,22 @@ func (c Change) validateWindow() error {
 	}
 	if c.Since != nil && c.Since.Time().After(c.OccurredAt.Time()) {
 		return fault.BadInputf("the change's window starts (%s) after it occurred (%s)", *c.Since, c.OccurredAt).
-			Next("Give as \"since\" the time when the data first went wrong.")
+			Next("give as \"since\" the time when the data first went wrong")
 	}
 	return nil
 }
 
 // ID returns the change's content address, which does not depend on the zone or spelling of its times.
-func (c Change) ID() string {
-	c.OccurredAt = inUTC(c.OccurredAt)
-	if c.Since != nil {
-		c.Since = new(inUTC(*c.Since))
-	}
-	return canon.HashOf("glassbox.change.v1", c).ID("change")
-}
+func (c Change) ID() string { return canon.HashOf("glassbox.change.v1", c.InUTC()).ID("change") }
 
-func inUTC(t canon.Time) canon.Time { return canon.Time(t.Time().UTC().Format(time.RFC3339Nano)) }
+// InUTC spells the change's times as its ID does, which is the only spelling that the ID vouches for.
+func (c Change) InUTC() Change {
+	spell := func(t canon.Time) canon.Time { return canon.Time(t.Time().UTC().Format(time.RFC3339Nano)) }
+	if c.OccurredAt = spell(c.OccurredAt); c.Since != nil {
+		c.Since = new(spell(*c.Since))
+	}
+	return c
+}
 
 // EndedAt returns the change with its window closed at t, or at the time it occurred if that is later.
 func (c Change) EndedAt(t canon.Time) Change {

@@ -24,7 +24,7 @@ func (v *verifier) checkCauses() error {
 		err := cause.Change.Validate()
 		if err == nil {
 			err = cmp.Or(
-				demand(bytes.Equal(canon.MustEncode(cause.Change), canon.MustEncode(InUTC(cause.Change))), "the change's times are not spelt as in its ID"),
+				demand(bytes.Equal(canon.MustEncode(cause.Change), canon.MustEncode(cause.Change.InUTC())), "the change's times are not spelt as in its ID"),
 				demand(cause.Finding.ID(cause.campaignID(), v.Source().ID()) == approved[i], "the change or its finding is not the approved one"),
 			)
 		}

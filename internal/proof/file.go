@@ -57,15 +57,6 @@ type Closure struct {
 
 func (c Cause) campaignID() string { return impact.CampaignID(c.Change.ID(), c.Generation) }
 
-// InUTC spells a change's times as its ID does, which is the only spelling that the ID vouches for.
-func InUTC(change impact.Change) impact.Change {
-	spell := func(t canon.Time) canon.Time { return canon.Time(t.Time().UTC().Format(time.RFC3339Nano)) }
-	if change.OccurredAt = spell(change.OccurredAt); change.Since != nil {
-		change.Since = new(spell(*change.Since))
-	}
-	return change
-}
-
 // DropIdleSignatures takes from the source receipt and the approval each signature that does not count, where enough
 // others do. Nothing vouches for such a signature, so [Verify] would refuse it.
 func (f *File) DropIdleSignatures(policies trust.Policies) {

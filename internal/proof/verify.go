@@ -79,15 +79,15 @@ func allCount(what string, verdict trust.Verdict) error {
 	return nil
 }
 
-// openWorkers opens a document that a worker must have signed, and judges the key as of the document's own time.
+// openWorkers opens a document that a worker must have signed, and demands that every signature counts.
 func openWorkers[P signing.Payload](
 	v *verifier, what string, format signing.Format[P], text []byte, signedAt func(*P) canon.Time,
 ) (*signing.Signed[P], error) {
-	signed, err := format.Open(text)
+	signed, verdict, err := trust.OpenPast(v.policies.Worker, format, text, signedAt)
 	if err != nil {
 		return nil, fmt.Errorf("the %s: %w", what, err)
 	}
-	return signed, allCount(what, v.policies.Worker.Judge(signed.Signatures(), trust.Historical, signedAt(signed.Payload()).Time()))
+	return signed, allCount(what, verdict)
 }
 
 // checkAuthority repeats the worker's check at the execution boundary, as of the moment that the execution began.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/catalog"
 	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/fault"
@@ -66,7 +67,7 @@ func (s *Summary) findFollowUp(ctx context.Context, sys *system.System, c store.
 		return nil
 	}
 	if s.FollowUpID = next.ID; c.Phase == store.Closed {
-		s.Next = run("decisions that came later are in a follow-up campaign", "campaign", "show", ShortID(next.ID))
+		s.Next = run("decisions that came later are in a follow-up campaign", "campaign", "show", canon.Short(next.ID))
 	}
 	return err
 }
@@ -125,7 +126,7 @@ func stepForHome(ctx context.Context, sys *system.System, status store.Status) (
 	for _, c := range active {
 		// No worker has anything to do, so a running decision is held up by something that only a person can mend.
 		if c.Task.Blocked || c.Counts[store.Running] > 0 {
-			return run("a campaign is held up", "campaign", "show", ShortID(c.ID)), nil
+			return run("a campaign is held up", "campaign", "show", canon.Short(c.ID)), nil
 		}
 		if next.Command == nil {
 			next = stepForCampaign(c)

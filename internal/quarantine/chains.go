@@ -4,15 +4,13 @@ import (
 	"context"
 	"slices"
 
+	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/impact"
 	"github.com/glassbox/glassbox/internal/receipt"
 	"github.com/glassbox/glassbox/internal/store"
 	"github.com/glassbox/glassbox/internal/system"
 )
-
-// Wave is the decisions of a campaign that are equally many steps from its change.
-type Wave = store.Wave
 
 // spread takes a campaign down its chains, a page at a time, until every dependent at any depth has joined.
 func spread(ctx context.Context, sys *system.System, campaignSeq int64) error {
@@ -92,5 +90,5 @@ func onItsWay(ctx context.Context, sys *system.System, c store.Case, scans []sto
 
 func followWave(campaignID string) Step {
 	return run("once the upstream decisions are superseded, prepare the next wave from their outputs",
-		"recover", "prepare", "--follow", ShortID(campaignID), "--authority", "NAME")
+		"recover", "prepare", "--follow", canon.Short(campaignID), "--authority", "NAME")
 }

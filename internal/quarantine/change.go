@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/glassbox/glassbox/internal/canon"
-	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/impact"
 	"github.com/glassbox/glassbox/internal/publish"
@@ -173,7 +171,7 @@ func End(ctx context.Context, sys *system.System, campaignRef string, at canon.T
 		return Outcome{}, err
 	}
 	if !campaign.Change.Reported.Is.Ongoing {
-		return Outcome{}, fault.Refusedf("the change of campaign %s was not reported as ongoing, so it has no end", ShortID(campaign.ID)).
+		return Outcome{}, fault.Refusedf("the change of campaign %s was not reported as ongoing, so it has no end", canon.Short(campaign.ID)).
 			Next("if the data stayed wrong for longer, report another change with a later --at")
 	}
 	if !campaign.Change.EndedAt.IsZero() {
@@ -202,65 +200,4 @@ func End(ctx context.Context, sys *system.System, campaignRef string, at canon.T
 		return Outcome{}, err
 	}
 	return outcomeOf(ctx, sys, campaign.Seq, false, warnings)
-}
-
-// Judged is what a change would mean for one receipt.
-type Judged struct {
-	store.Ref      `json:",embed"`
-	impact.Finding `json:",embed"`
-}
-
-// Forecast is what a change would do.
-type Forecast struct {
-	DryRun      bool          `json:"dry_run"`
-	CampaignID  string        `json:"campaign_id"`
-	Change      impact.Change `json:"change"`
-	Judged      int64         `json:"judged"`
-	Quarantined int64         `json:"quarantined"`
-	Groups      []Group       `json:"groups"`
-	Warnings    []string      `json:"warnings"`
-}
-
-// Group counts the receipts that are judged alike.
-type Group struct {
-	State    impact.State `json:"state"`
-	Reason   string       `json:"reason_code"`
-	Receipts int64        `json:"receipts"`
-	Example  string       `json:"example_run_id"`
-}
-
-// Preview stores nothing. It gives visit the finding on every receipt that names the changed entity.
-func Preview(ctx context.Context, sys *system.System, change impact.Change, visit func(Judged) error) (Forecast, error) {
-	change, warnings, err := admit(ctx, sys, change)
-	if err != nil {
-		return Forecast{}, err
-	}
-	forecast := Forecast{DryRun: true, CampaignID: impact.CampaignID(change.ID(), 0), Change: change, Warnings: warnings}
-	for after := int64(0); ; {
-		page, err := sys.Store.Readers(ctx, change.EntityURN, after, store.PageSize)
-		if err != nil || len(page) == 0 {
-			return forecast, err
-		}
-		for _, judged := range each.InParallel(page, func(r store.Reader) Judged {
-			_, finding := judge(r.Receipt, r.Superseded, change)
-			return Judged{r.Ref, finding}
-		}) {
-			forecast.count(judged)
-			if err := visit(judged); err != nil {
-				return forecast, err
-			}
-			after = judged.Seq
-		}
-	}
-}
-
-func (f *Forecast) count(j Judged) {
-	if f.Judged++; j.Quarantines() {
-		f.Quarantined++
-	}
-	i := slices.IndexFunc(f.Groups, func(g Group) bool { return g.State == j.State && g.Reason == j.Reason })
-	if i < 0 {
-		i, f.Groups = len(f.Groups), append(f.Groups, Group{State: j.State, Reason: j.Reason, Example: j.RunID})
-	}
-	f.Groups[i].Receipts++
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/impact"
 	"github.com/glassbox/glassbox/internal/store"
@@ -147,7 +148,7 @@ func (a *Answer) follow(ctx context.Context, sys *system.System) error {
 	}
 	a.Successor, a.SuccessorStatus, a.Next = &successor.ID, &successor.Status, successor.Next
 	if successor.Status == Clear {
-		a.Next = run("rely on its successor instead", "receipt", "show", ShortID(successor.ID))
+		a.Next = run("rely on its successor instead", "receipt", "show", canon.Short(successor.ID))
 	} else {
 		a.SuccessorFindings = successor.Findings
 	}

@@ -21,7 +21,7 @@ const (
 // Detail is a campaign with all that stands between it and its closure.
 type Detail struct {
 	Summary      `json:",embed"`
-	Waves        []Wave        `json:"waves,omitzero"`
+	Waves        []store.Wave  `json:"waves,omitzero"`
 	LongestPath  []store.Ref   `json:"longest_path,omitzero"` // one example, from the change down
 	Blockers     []Blocker     `json:"blockers"`
 	Task         store.Task    `json:"task"`

@@ -2,8 +2,8 @@ package quarantine
 
 import (
 	"slices"
-	"strings"
 
+	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/reason"
 	"github.com/glassbox/glassbox/internal/store"
 )
@@ -18,12 +18,6 @@ func run(advice string, command ...string) Step { return Step{advice, command} }
 
 func runWorker(advice string) Step { return run(advice, "work", "--until-idle") }
 
-// ShortID returns as much of an ID's hex as people need to name it in a command.
-func ShortID(id string) string {
-	hex := id[strings.LastIndexByte(id, ':')+1:]
-	return hex[:min(len(hex), 12)]
-}
-
 // stepForDecision says what one quarantined decision waits for.
 func stepForDecision(s store.Standing, findings []Finding) Step {
 	switch {
@@ -34,7 +28,7 @@ func stepForDecision(s store.Standing, findings []Finding) Step {
 	case s.State == store.Running:
 		return runWorker("let a worker replay it")
 	case s.State == store.AwaitingApproval:
-		return run("review its batch, then approve it", "recover", "review", ShortID(s.BatchID))
+		return run("review its batch, then approve it", "recover", "review", canon.Short(s.BatchID))
 	case s.State == store.NeedsCorrection && len(findings) > 0 && !slices.ContainsFunc(findings, func(f Finding) bool { return f.Wave == 0 }):
 		return followWave(findings[0].CampaignID)
 	case s.Reason != "" && s.Reason != reason.UpstreamQuarantined && s.Reason != reason.ChangeOngoing && s.Reason != reason.EvidenceNotReobserved:
@@ -52,17 +46,17 @@ func stepForDecision(s store.Standing, findings []Finding) Step {
 }
 
 func endChange(campaignID string) Step {
-	return run("fix the data, then end the change; readings count only after that", "change", "end", ShortID(campaignID))
+	return run("fix the data, then end the change; readings count only after that", "change", "end", canon.Short(campaignID))
 }
 
 func fillTemplate(campaignID string) Step {
 	return run("save the corrections file, fill in its values, and give it to `glassbox recover prepare`",
-		"queue", "--campaign", ShortID(campaignID), "--format", "csv")
+		"queue", "--campaign", canon.Short(campaignID), "--format", "csv")
 }
 
 // stepForState says what those of a campaign's decisions that are in one state wait for.
 func stepForState(c store.Campaign, state store.State) Step {
-	list := []string{"queue", "--campaign", ShortID(c.ID), "--state", string(state)}
+	list := []string{"queue", "--campaign", canon.Short(c.ID), "--state", string(state)}
 	switch state {
 	case store.NeedsCorrection:
 		if c.Change.Current().Ongoing {

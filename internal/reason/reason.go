@@ -119,8 +119,8 @@ var nextSteps = map[Code]string{
 
 	Timeout:     "add the tool again with a longer --timeout" + again,
 	MemoryLimit: "add the tool again with a larger --memory" + again,
-	OutputLimit: "add the tool again with a larger output limit" + again,
-	InputLimit:  "add the tool again with a larger input limit" + again,
+	OutputLimit: "add the tool again with a larger --max-output" + again,
+	InputLimit:  "add the tool again with a larger --max-input" + again,
 	ToolFailed:  "check that the tool accepts the corrected reading" + again,
 	BadResponse: "check that the tool follows the protocol in docs/tools.md, or " + writeOff,
 	CrashLoop:   "find why workers die on it (memory is the usual cause); approve it again or, once sealed, run `glassbox recover retry`",

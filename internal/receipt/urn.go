@@ -12,8 +12,10 @@ import (
 	"github.com/glassbox/glassbox/internal/canon"
 )
 
+// DocumentPrefix starts the URN of every receipt's Document.
+const DocumentPrefix = "urn:li:document:glassbox.receipt."
+
 const (
-	documentPrefix = "urn:li:document:glassbox.receipt."
 	fieldPrefix    = "urn:li:schemaField:("
 	datasetExample = "urn:li:dataset:(urn:li:dataPlatform:postgres,shop.orders,PROD)"
 	maxEncodedURN  = 512  // DataHub's limit
@@ -27,11 +29,11 @@ var (
 )
 
 // DocumentURN returns the URN of a receipt's Document in the catalog.
-func DocumentURN(receiptID string) string { return documentPrefix + canon.HexOf(receiptID) }
+func DocumentURN(receiptID string) string { return DocumentPrefix + canon.HexOf(receiptID) }
 
 // IDFromDocumentURN is the inverse of [DocumentURN].
 func IDFromDocumentURN(urn string) (string, bool) {
-	text, ok := strings.CutPrefix(urn, documentPrefix)
+	text, ok := strings.CutPrefix(urn, DocumentPrefix)
 	digest, err := canon.ParseDigest(text)
 	if !ok || err != nil {
 		return "", false

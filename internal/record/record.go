@@ -11,8 +11,8 @@ import (
 	"github.com/glassbox/glassbox/internal/system"
 )
 
-// MaxErrors is how many refusals a [Summary] spells out.
-const MaxErrors = 1000
+// maxErrors is how many refusals a [Summary] spells out.
+const maxErrors = 1000
 
 // Options are the optional parts of a call. Both functions are called on the caller's goroutine.
 type Options struct {
@@ -47,7 +47,7 @@ type Summary struct {
 	Reused      int       `json:"reused"`
 	Refused     int       `json:"refused"`
 	Quarantined int       `json:"quarantined"`
-	Errors      []Refusal `json:"errors"` // the first MaxErrors
+	Errors      []Refusal `json:"errors"` // the first maxErrors
 }
 
 // Refusal is the trouble with one line. It never quotes a raw value.
@@ -69,7 +69,7 @@ func (s *Summary) Add(outcome Outcome) {
 	case Reused:
 		s.Reused++
 	case Refused:
-		if s.Refused++; len(s.Errors) < MaxErrors {
+		if s.Refused++; len(s.Errors) < maxErrors {
 			s.Errors = append(s.Errors, Refusal{outcome.File, outcome.Line, outcome.Err.Error(), fault.NextStep(outcome.Err)})
 		}
 	}

@@ -234,9 +234,9 @@ func TestInputThatBreaksOff(t *testing.T) {
 			t.Errorf("%s: got %+v, %v", name, summary, err)
 		}
 	}
-	summary := recordText(t, sys, "oops\n"+strings.Repeat("{}\n", MaxErrors)+simple("d", "1"))
-	wantCounts(t, summary, 1, 0, MaxErrors+1)
-	if lines := each.Map(summary.Errors, func(r Refusal) int { return r.Line }); len(lines) != MaxErrors || lines[0] != 1 || lines[9] != 10 {
+	summary := recordText(t, sys, "oops\n"+strings.Repeat("{}\n", maxErrors)+simple("d", "1"))
+	wantCounts(t, summary, 1, 0, maxErrors+1)
+	if lines := each.Map(summary.Errors, func(r Refusal) int { return r.Line }); len(lines) != maxErrors || lines[0] != 1 || lines[9] != 10 {
 		t.Errorf("got the lines %v", lines)
 	}
 }

@@ -13,14 +13,13 @@ import (
 	"github.com/glassbox/glassbox/internal/quarantine"
 	"github.com/glassbox/glassbox/internal/reason"
 	"github.com/glassbox/glassbox/internal/receipt"
-	"github.com/glassbox/glassbox/internal/signing"
 	"github.com/glassbox/glassbox/internal/store"
 	"github.com/glassbox/glassbox/internal/system"
 	"github.com/glassbox/glassbox/internal/trust"
 )
 
-// History is all that is known about one decision.
-type History struct {
+// Story is all that is known about one decision.
+type Story struct {
 	quarantine.Answer
 	Receipt  *receipt.Receipt // nil if the stored one does not verify
 	Flow     Flow
@@ -64,8 +63,8 @@ type Event struct {
 	BatchID    string
 }
 
-// Story gathers what is known about a decision. A damaged document is reported in Problems, and none of it is shown.
-func Story(ctx context.Context, sys *system.System, ref string, withValues bool) (*History, error) {
+// StoryOf gathers what is known about a decision. A damaged document is reported in Problems, and none of it is shown.
+func StoryOf(ctx context.Context, sys *system.System, ref string, withValues bool) (*Story, error) {
 	answer, err := quarantine.Check(ctx, sys, ref)
 	if err != nil {
 		return nil, err
@@ -78,31 +77,31 @@ func Story(ctx context.Context, sys *system.System, ref string, withValues bool)
 	if err != nil {
 		return nil, err
 	}
-	h, stored := &History{Answer: answer}, cases[0]
-	if verified, err := receipt.Format.Open(stored.Document.Bytes()); err != nil || verified.ID() != stored.ID {
-		h.Problems = append(h.Problems, "the stored receipt does not verify")
+	s, stored := &Story{Answer: answer}, cases[0]
+	if verified, err := stored.Open(); err != nil {
+		s.Problems = append(s.Problems, "the stored receipt does not verify")
 	} else {
-		h.Receipt, h.Flow = verified.Payload(), flowOf(verified.Payload(), answer.Findings)
-		h.Timeline = []Event{{At: h.Receipt.Run.StartedAt.Time(), What: Decided}}
+		s.Receipt, s.Flow = verified.Payload(), flowOf(verified.Payload(), answer.Findings)
+		s.Timeline = []Event{{At: s.Receipt.Run.StartedAt.Time(), What: Decided}}
 	}
-	if err := h.addEvents(ctx, sys, stored); err != nil {
+	if err := s.addEvents(ctx, sys, stored); err != nil {
 		return nil, err
 	}
-	if err := h.addReplay(ctx, d); err != nil {
+	if err := s.addReplay(ctx, d); err != nil {
 		return nil, err
 	}
-	if withValues && h.Receipt != nil {
-		err = unlessAbsent(h.addValues(ctx, sys))
+	if withValues && s.Receipt != nil {
+		err = unlessAbsent(s.addValues(ctx, sys))
 	}
-	return h, err
+	return s, err
 }
 
-func (h *History) addEvents(ctx context.Context, sys *system.System, stored store.Case) error {
-	h.Timeline = append(h.Timeline, Event{At: stored.RecordedAt, What: Recorded})
+func (s *Story) addEvents(ctx context.Context, sys *system.System, stored store.Case) error {
+	s.Timeline = append(s.Timeline, Event{At: stored.RecordedAt, What: Recorded})
 	for _, f := range stored.Findings {
-		h.Timeline = append(h.Timeline, Event{At: f.FoundAt, What: Flagged, CampaignID: f.CampaignID})
+		s.Timeline = append(s.Timeline, Event{At: f.FoundAt, What: Flagged, CampaignID: f.CampaignID})
 	}
-	jobs, err := sys.Store.JobsOf(ctx, h.Seq)
+	jobs, err := sys.Store.JobsOf(ctx, s.Seq)
 	if err != nil {
 		return err
 	}
@@ -112,26 +111,26 @@ func (h *History) addEvents(ctx context.Context, sys *system.System, stored stor
 			return err
 		}
 		for _, e := range events {
-			h.Timeline = append(h.Timeline, Event{At: e.At, What: e.Stage, Reason: e.Reason, BatchID: job.BatchID})
+			s.Timeline = append(s.Timeline, Event{At: e.At, What: e.Stage, Reason: e.Reason, BatchID: job.BatchID})
 		}
 	}
-	document, err := sys.Store.WriteOffOf(ctx, h.Seq)
+	document, err := sys.Store.WriteOffOf(ctx, s.Seq)
 	if len(document) > 0 {
 		if signed, err := approval.WriteOffFormat.Open(document); err != nil {
-			h.Problems = append(h.Problems, "the stored write-off does not verify")
+			s.Problems = append(s.Problems, "the stored write-off does not verify")
 		} else {
-			h.Timeline = append(h.Timeline, Event{At: signed.Payload().IssuedAt.Time(), What: WrittenOff})
+			s.Timeline = append(s.Timeline, Event{At: signed.Payload().IssuedAt.Time(), What: WrittenOff})
 		}
 	}
-	slices.SortStableFunc(h.Timeline, func(a, b Event) int { return a.At.Compare(b.At) })
+	slices.SortStableFunc(s.Timeline, func(a, b Event) int { return a.At.Compare(b.At) })
 	return err
 }
 
-func (h *History) addReplay(ctx context.Context, d desk) error {
-	sealed, err := d.sys.Store.SealedJobsOf(ctx, []int64{h.Seq})
-	if err == nil && len(sealed) == 0 && h.Generation > 0 && h.Receipt != nil && h.Receipt.Replay.PriorReceiptDigest != nil {
+func (s *Story) addReplay(ctx context.Context, d desk) error {
+	sealed, err := d.sys.Store.SealedJobsOf(ctx, []int64{s.Seq})
+	if err == nil && len(sealed) == 0 && s.Generation > 0 && s.Receipt != nil && s.Receipt.Replay.PriorReceiptDigest != nil {
 		var source store.Ref
-		if source, err = d.sys.Store.Resolve(ctx, h.Receipt.Replay.PriorReceiptDigest.ID("receipt")); err == nil {
+		if source, err = d.sys.Store.Resolve(ctx, s.Receipt.Replay.PriorReceiptDigest.ID("receipt")); err == nil {
 			sealed, err = d.sys.Store.SealedJobsOf(ctx, []int64{source.Seq})
 		}
 	}
@@ -145,23 +144,23 @@ func (h *History) addReplay(ctx context.Context, d desk) error {
 	}
 	replay := &Replay{Source: receipts[job.SourceSeq].Ref, Successor: receipts[job.ReplaySeq].Ref}
 	if err := replay.open(d, job.Artifacts); err != nil {
-		h.Problems = append(h.Problems, err.Error())
+		s.Problems = append(s.Problems, err.Error())
 	} else {
-		h.Replay = replay
+		s.Replay = replay
 	}
 	return nil
 }
 
 func (r *Replay) open(d desk, packed store.Packed) error {
 	artifacts, _ := store.UnpackArtifacts(packed) // damage leaves no execution to open
-	execution, err := openWorkers(d, outcome.ExecutionFormat, artifacts.Execution, func(e *outcome.Execution) canon.Time { return e.EndedAt })
-	if err != nil {
+	execution, verdict, err := trust.OpenPast(d.policies.Worker, outcome.ExecutionFormat, artifacts.Execution, func(e *outcome.Execution) canon.Time { return e.EndedAt })
+	if err := unvouched("execution", verdict, err); err != nil {
 		return err
 	}
 	r.Execution = execution.Payload()
 	for _, text := range artifacts.Attestations {
-		attestation, err := openWorkers(d, attest.Format, text, func(a *attest.Attestation) canon.Time { return a.EndedAt })
-		if err != nil {
+		attestation, verdict, err := trust.OpenPast(d.policies.Worker, attest.Format, text, func(a *attest.Attestation) canon.Time { return a.EndedAt })
+		if err := unvouched(attest.Format.Kind, verdict, err); err != nil {
 			return err
 		}
 		r.Attestations = append(r.Attestations, attestation)
@@ -174,23 +173,20 @@ func (r *Replay) open(d desk, packed store.Packed) error {
 	return nil
 }
 
-func openWorkers[P signing.Payload](
-	d desk, format signing.Format[P], text []byte, signedAt func(*P) canon.Time,
-) (*signing.Signed[P], error) {
-	signed, err := format.Open(text)
-	if err != nil {
-		return nil, fmt.Errorf("the replay's stored %s does not verify", format.Kind)
+func unvouched(kind string, verdict trust.Verdict, openErr error) error {
+	if openErr != nil {
+		return fmt.Errorf("the replay's stored %s does not verify", kind)
 	}
-	if !d.policies.Worker.Judge(signed.Signatures(), trust.Historical, signedAt(signed.Payload()).Time()).Valid {
-		return nil, fmt.Errorf("the replay's %s is not signed by a trusted worker", format.Kind)
+	if !verdict.Valid {
+		return fmt.Errorf("the replay's %s is not signed by a trusted worker", kind)
 	}
-	return signed, nil
+	return nil
 }
 
-func (h *History) addValues(ctx context.Context, sys *system.System) error {
-	seqs := []int64{h.Seq}
-	if h.Replay != nil {
-		seqs = []int64{h.Replay.Source.Seq, h.Replay.Successor.Seq}
+func (s *Story) addValues(ctx context.Context, sys *system.System) error {
+	seqs := []int64{s.Seq}
+	if s.Replay != nil {
+		seqs = []int64{s.Replay.Source.Seq, s.Replay.Successor.Seq}
 	}
 	raw, err := fetchValues(ctx, sys, seqs, nil)
 	if err != nil {
@@ -203,7 +199,7 @@ func (h *History) addValues(ctx context.Context, sys *system.System) error {
 			return err
 		}
 		output := of.FinalOutput(bindings)
-		if seq == h.Seq {
+		if seq == s.Seq {
 			values.Evidence, values.Output = of.Evidence, output
 		}
 		if i == 0 {
@@ -212,6 +208,6 @@ func (h *History) addValues(ctx context.Context, sys *system.System) error {
 			values.After = output
 		}
 	}
-	h.Values = values
+	s.Values = values
 	return nil
 }

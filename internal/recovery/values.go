@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/glassbox/glassbox/internal/dataflow"
-	"github.com/glassbox/glassbox/internal/receipt"
 	"github.com/glassbox/glassbox/internal/store"
 	"github.com/glassbox/glassbox/internal/system"
 	"github.com/glassbox/glassbox/internal/vault"
@@ -32,9 +31,9 @@ func fetchValues(ctx context.Context, sys *system.System, receiptSeqs []int64, m
 // of returns a receipt's values, once the receipt has verified and they match it.
 func (raw rawValues) of(receiptSeq int64) (dataflow.Values, dataflow.Bindings, error) {
 	stored := raw.receipts[receiptSeq]
-	verified, err := receipt.Format.Open(stored.Document.Bytes())
-	if err != nil || verified.ID() != stored.ID {
-		return dataflow.Values{}, dataflow.Bindings{}, fmt.Errorf("the stored receipt %s does not verify", stored.ID)
+	verified, err := stored.Open()
+	if err != nil {
+		return dataflow.Values{}, dataflow.Bindings{}, err
 	}
 	values, err := raw.vault.Values(stored.ID, verified.Payload())
 	if err != nil {

@@ -23,7 +23,7 @@ func Derive(source *receipt.Verified, r Request) (Bundle, error) {
 func CheckSource(b *VerifiedBundle, source *receipt.Verified) error {
 	if named := b.Payload().Source.ReceiptID; named != source.ID() {
 		return fault.Refusedf("the bundle was made from receipt %s, not from %s", canon.Short(named), canon.Short(source.ID())).
-			Next("Check it against the receipt that it names.")
+			Next("check it against the receipt that it names")
 	}
 	const next = "Do not use this bundle; make a new one from the receipt."
 	derived, err := Derive(source, b.Payload().declared())

@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"bytes"
 	"cmp"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -70,20 +69,13 @@ func (p *Plan) Verify() error {
 		canon.OneOf("decision", p.Decision, Allow, AllowWithReceipt, RequireHumanApproval, DryRunOnly, Block),
 		canon.Require("execution_permitted", p.ExecutionPermitted == p.Decision.permitsExecution(), "contradicts the decision"),
 	); err != nil {
-		return fault.Refusedf("the plan was modified: %w", err).Next("Plan the bundle again.")
+		return fault.Refusedf("the plan was modified: %w", err).Next("plan the bundle again")
 	}
 	return nil
 }
 
 // Bytes returns the plan in canonical form.
 func (p *Plan) Bytes() []byte { return canon.MustEncode(p) }
-
-// SameButForTime reports whether two plans differ in nothing but when they were made.
-func (p *Plan) SameButForTime(other *Plan) bool {
-	moved := *other
-	moved.ID, moved.EvaluatedAt = p.ID, p.EvaluatedAt
-	return bytes.Equal(p.Bytes(), moved.Bytes())
-}
 
 func (p *Plan) contentID() string {
 	content := *p

@@ -112,8 +112,8 @@ func TestStaleAndEditedPlans(t *testing.T) {
 	source, bundle := fullBundle(t)
 	inventory := replay.Inventory{Resources: replay.Pins(source.Payload())}
 	plan, later := replay.NewPlan(bundle, inventory, fixture.At), replay.NewPlan(bundle, inventory, fixture.At.Add(time.Hour))
-	if plan.ID == later.ID || !plan.SameButForTime(later) || plan.SameButForTime(replay.NewPlan(bundle, replay.Inventory{}, fixture.At)) {
-		t.Error("time alone must change the ID and nothing else, and a lost tool must show")
+	if plan.ID == later.ID || plan.ID != replay.NewPlan(bundle, inventory, fixture.At).ID || plan.ID == replay.NewPlan(bundle, replay.Inventory{}, fixture.At).ID {
+		t.Error("the same plan must have the same ID, and another time or a lost tool must show in it")
 	}
 	for change, text := range fixture.Mutations(plan.Bytes(), []byte(`"BLOCK" "ALLOW_WITH_RECEIPT"`)) {
 		if _, err := replay.ParsePlan(text); (err == nil) != bytes.Equal(text, plan.Bytes()) {

@@ -2,7 +2,6 @@ package server
 
 import (
 	"encoding/base64"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -25,8 +24,7 @@ func propose[P signing.Payload](format signing.Format[P], payload P) (proposal, 
 	if err != nil {
 		return proposal{}, fault.BadInputf("%w", err)
 	}
-	digest := unsigned.Digest()
-	message := slices.Concat([]byte(format.SignatureDomain), []byte{0}, digest[:])
+	message := signing.Message(format.SignatureDomain, unsigned.Digest())
 	return proposal{unsigned.Bytes(), base64.RawURLEncoding.EncodeToString(message)}, nil
 }
 

@@ -9,15 +9,13 @@ import (
 	"github.com/glassbox/glassbox/internal/textfile"
 )
 
-type badLines = recovery.BadLines
-
 func (s *server) prepare(c *call) (recovery.Prepared, error) {
 	options := recovery.PrepareOptions{Authority: c.query.Get("authority"), PolicyID: c.query.Get("policy"), Control: c.flag("control")}
 	prepared, err := recovery.Prepare(c.Context(), s.sys, c.body, options)
 	if c.body.err != nil {
 		return prepared, c.body.err
 	}
-	if bad, ok := errors.AsType[*badLines](err); ok {
+	if bad, ok := errors.AsType[*recovery.BadLines](err); ok {
 		err = detailedError{err, bad}
 	}
 	return prepared, err

@@ -46,16 +46,8 @@ type detailedError struct {
 
 func (e detailedError) Unwrap() error { return e.error }
 
-var statusOfFamily = map[fault.Family]int{
-	fault.BadInput:    http.StatusBadRequest,
-	fault.NotFound:    http.StatusNotFound,
-	fault.Refused:     http.StatusConflict,
-	fault.Unavailable: http.StatusServiceUnavailable,
-	fault.Internal:    http.StatusInternalServerError,
-}
-
 func problemOf(err error) problem {
-	p := problem{Type: "about:blank", Status: statusOfFamily[fault.FamilyOf(err)], Detail: err.Error(), Next: fault.NextStep(err)}
+	p := problem{Type: "about:blank", Status: fault.HTTPStatus(err), Detail: err.Error(), Next: fault.NextStep(err)}
 	if own, ok := errors.AsType[statusError](err); ok {
 		p.Status = own.status
 	} else if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {

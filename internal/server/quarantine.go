@@ -1,8 +1,6 @@
 package server
 
 import (
-	"fmt"
-
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/glassbox/glassbox/internal/audit"
@@ -60,11 +58,7 @@ func (s *server) receipt(c *call) (*receipt.Verified, error) {
 	if err != nil {
 		return nil, err
 	}
-	verified, err := receipt.Format.Open(stored.Document.Bytes())
-	if err != nil || verified.ID() != stored.ID {
-		return nil, fmt.Errorf("the stored receipt %s is damaged, or has been replaced by another", stored.ID)
-	}
-	return verified, nil
+	return stored.Open()
 }
 
 type changeRequest struct {

@@ -8,6 +8,7 @@ import (
 	"github.com/glassbox/glassbox/internal/access"
 	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/receipt"
+	"github.com/glassbox/glassbox/internal/recovery"
 	"github.com/glassbox/glassbox/internal/store"
 )
 
@@ -75,7 +76,7 @@ func (s *server) table() []*route {
 		text("GET /v1/queue.csv", "getTemplate", reader, "Get the corrections file to fill in", csvType, s.template).with(campaignParam, stateParam),
 
 		reply("POST /v1/batches", "prepareBatch", operator, "Turn a corrections file into a batch", s.prepare).
-			file(maxCorrectionsBytes, badLines{}, append([]string{csvType}, jsonFiles...)...).with(
+			file(maxCorrectionsBytes, recovery.BadLines{}, append([]string{csvType}, jsonFiles...)...).with(
 			parameter{name: "authority", about: "The team or system that vouches for the readings.", required: true},
 			parameter{name: "policy", about: "The ID of a trusted semantic policy. By default outputs are compared exactly."},
 			parameter{name: "control", about: "First replay the original inputs, and demand the original output.", choices: yesOrNo}),

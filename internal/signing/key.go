@@ -62,7 +62,7 @@ func (k Key) GoString() string { return k.ID }
 
 // Sign signs a digest under a signature domain.
 func (k Key) Sign(domain string, digest canon.Digest) Signature {
-	value := ed25519.Sign(k.private, message(domain, digest))
+	value := ed25519.Sign(k.private, Message(domain, digest))
 	return Signature{
 		Algorithm: algorithm, KeyID: k.ID, PublicKey: k.PublicKey(), Value: base64.RawURLEncoding.EncodeToString(value),
 	}
@@ -83,10 +83,11 @@ func (s Signature) Verifies(domain string, digest canon.Digest) bool {
 	public, err := ParsePublicKey(s.PublicKey)
 	value, ok := decode(s.Value, ed25519.SignatureSize)
 	return err == nil && ok && s.Algorithm == algorithm && s.KeyID != "" &&
-		ed25519.Verify(public, message(domain, digest), value)
+		ed25519.Verify(public, Message(domain, digest), value)
 }
 
-func message(domain string, digest canon.Digest) []byte {
+// Message is what a key signs: the domain, a zero byte and the digest.
+func Message(domain string, digest canon.Digest) []byte {
 	return append(append([]byte(domain), 0), digest[:]...)
 }
 

@@ -30,12 +30,3 @@ func (s *Store) SwitchCatalog(ctx context.Context, kind string) error {
 		}
 	})
 }
-
-// SealedJobsOf returns the sealed jobs that replayed those receipts.
-func (s *Store) SealedJobsOf(ctx context.Context, sourceSeqs []int64) ([]SealedJob, error) {
-	seqs, err := readAll[int64](ctx, s, `SELECT job_seq FROM gb.executions WHERE source_seq = ANY($1)`, sourceSeqs)
-	if err != nil {
-		return nil, err
-	}
-	return s.SealedJobs(ctx, seqs)
-}

@@ -58,7 +58,7 @@ func DownstreamFinding(receiptSeq int64, r *receipt.Receipt, via Link, upstreamI
 	return found
 }
 
-const documentPrefix = `'urn:li:document:glassbox.receipt.'`
+const documentPrefix = `'` + receipt.DocumentPrefix + `'`
 
 // queueSpreads notes which of a campaign's new findings have dependents. Those that come later judge themselves.
 func (t *tx) queueSpreads(campaignSeq int64, receiptSeqs []int64) {

@@ -185,3 +185,12 @@ func (s *Store) Supersede(ctx context.Context, lease *Lease, published []Publica
 		t.count(wholeHome, countWrittenOff, -len(all[int64](t, `SELECT receipt_seq FROM gb.write_offs WHERE receipt_seq = ANY($1)`, sources)))
 	})
 }
+
+// SealedJobsOf returns the sealed jobs that replayed those receipts.
+func (s *Store) SealedJobsOf(ctx context.Context, sourceSeqs []int64) ([]SealedJob, error) {
+	seqs, err := readAll[int64](ctx, s, `SELECT job_seq FROM gb.executions WHERE source_seq = ANY($1)`, sourceSeqs)
+	if err != nil {
+		return nil, err
+	}
+	return s.SealedJobs(ctx, seqs)
+}

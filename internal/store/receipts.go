@@ -38,6 +38,18 @@ func (r Receipt) Peek() (*receipt.Receipt, error) {
 	return payload, nil
 }
 
+// Open verifies the receipt, and that it is the one that its ID names. It does not judge the signers.
+func (r Receipt) Open() (*receipt.Verified, error) {
+	verified, err := receipt.Format.Open(r.Document.Bytes())
+	if err != nil {
+		return nil, fmt.Errorf("the stored receipt %s is damaged: %w", r.ID, err)
+	}
+	if verified.ID() != r.ID {
+		return nil, fmt.Errorf("the stored receipt %s has been replaced by another", r.ID)
+	}
+	return verified, nil
+}
+
 // Arrival is a receipt on its way in.
 type Arrival struct {
 	receipt     *receipt.Verified

@@ -24,12 +24,20 @@ func (s Settings) CatalogKind() string {
 	return DataHubCatalog
 }
 
+// DataHub returns a client for the server that the settings name, and an error if they name none.
+func (s Settings) DataHub() (*datahub.Client, error) {
+	if s.DataHubURL == "" {
+		return nil, fault.BadInputf("%s is not set", datahub.URLVariable).Next("set it to the address of GMS, and set %s", datahub.TokenVariable)
+	}
+	return datahub.NewClient(s.DataHubURL, s.DataHubToken)
+}
+
 // openCatalog makes no request, so that whatever does not publish works while DataHub is down.
 func (s *System) openCatalog() (catalog.Catalog, error) {
 	if s.Settings.CatalogKind() == EmbeddedCatalog {
 		return embedded.New(s.state), nil
 	}
-	client, err := datahub.NewClient(s.Settings.DataHubURL, s.Settings.DataHubToken)
+	client, err := s.Settings.DataHub()
 	if err != nil {
 		return nil, err
 	}

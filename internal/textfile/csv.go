@@ -137,7 +137,7 @@ func (s *csvScanner) record() (Record, error) {
 		// Once a broken row has run over a line break, nobody can say where the next row starts.
 		if bytes.ContainsAny(s.ahead[:length], "\r\n") {
 			return Record{}, fault.BadInputf("line %d: a quoted cell runs over later lines and is broken: %w", s.line, record.Err).
-				Next(`Close the quote on that line, and write each quote inside a cell twice ("").`)
+				Next(`close the quote on that line, and write each quote inside a cell twice ("")`)
 		}
 		record.Cells = nil
 	}

@@ -18,7 +18,7 @@ import (
 const (
 	byteOrderMark = "\ufeff"
 	chunkSize     = 64 << 10
-	saveAsUTF8    = `Save the file as UTF-8 (in a spreadsheet, "CSV UTF-8").`
+	saveAsUTF8    = `save the file as UTF-8 (in a spreadsheet, "CSV UTF-8")`
 )
 
 // Decode returns the text of r as UTF-8 with no byte order mark. Invalid text is an error, and is never replaced.
@@ -90,12 +90,12 @@ func (s *source) start() error {
 }
 
 func refuseBinary(head []byte) error {
-	const export = `In the spreadsheet, choose Save As and "CSV UTF-8".`
+	const export = `in the spreadsheet, choose Save As and "CSV UTF-8"`
 	for _, format := range []struct{ magic, name, next string }{
-		{"PK\x03\x04", "a workbook (.xlsx, .ods) or a zip archive", export + " Unpack an archive first."},
+		{"PK\x03\x04", "a workbook (.xlsx, .ods) or a zip archive", export + "; unpack an archive first"},
 		{"\xd0\xcf\x11\xe0", "an Excel workbook (.xls)", export},
-		{"\x1f\x8b", "compressed with gzip", "Unpack it first, with gunzip."},
-		{"\x28\xb5\x2f\xfd", "compressed with zstd", "Unpack it first, with unzstd."},
+		{"\x1f\x8b", "compressed with gzip", "unpack it first, with gunzip"},
+		{"\x28\xb5\x2f\xfd", "compressed with zstd", "unpack it first, with unzstd"},
 	} {
 		if bytes.HasPrefix(head, []byte(format.magic)) {
 			return fault.BadInputf("the file is not text: it is %s", format.name).Next("%s", format.next)

@@ -134,7 +134,7 @@ func (s *jsonScanner) element(first int) (Item, error) {
 	}
 	if err != nil {
 		return Item{}, fault.BadInputf("line %d: the array that starts on line %d is broken: %w", s.line, s.arrayLine, err).
-			Next("Repair the array there, or write one object on each line. What came before has been read.")
+			Next("repair the array there, or write one object on each line; what came before has been read")
 	}
 	if first == '{' {
 		item.Text = bytes.Clone(s.ahead[:length])

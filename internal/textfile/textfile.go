@@ -47,7 +47,7 @@ func ReadFile(path string) ([]byte, error) {
 	}
 	if len(text) > canon.MaxBytes {
 		return nil, fault.BadInputf("%s is larger than the limit of %d MiB", Printable(path), canon.MaxBytes>>20).
-			Next("Check that it is the right file, and that it holds one document.")
+			Next("check that it is the right file, and that it holds one document")
 	}
 	return text, nil
 }
@@ -57,7 +57,7 @@ const smallFile = 64 << 10
 func unreadable(path string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return fault.BadInputf("cannot read %s: %w", Printable(path), pathErr.Err).
-			Next("Check that the path names a file that you may read.")
+			Next("check that the path names a file that you may read")
 	}
 	return fault.BadInputf("cannot read %s: %w", Printable(path), err)
 }

@@ -103,7 +103,7 @@ func (w *window) failure() error {
 	case fault.FamilyOf(w.err) == fault.BadInput:
 		return w.err
 	}
-	return fault.BadInputf("cannot read past line %d: %w", w.line, w.err).Next("Check the file, and try again.")
+	return fault.BadInputf("cannot read past line %d: %w", w.line, w.err).Next("check the file, and try again")
 }
 
 func endsLine(c int) bool { return c == '\n' || c == '\r' || c == end }

@@ -45,15 +45,15 @@ func (p *Policy) Add(keyID, publicKey string, notBefore, notAfter *time.Time) er
 func (s *Signer) conflictWith(added Signer) error {
 	switch {
 	case s.PublicKey != added.PublicKey:
-		return fault.BadInputf("the key ID %q already names another key", s.KeyID).Next("Give the new key an ID of its own.")
+		return fault.BadInputf("the key ID %q already names another key", s.KeyID).Next("give the new key an ID of its own")
 	case s.KeyID != added.KeyID:
-		return fault.BadInputf("this key is already listed as %q", s.KeyID).Next("Use that ID, or add a different key.")
+		return fault.BadInputf("this key is already listed as %q", s.KeyID).Next("use that ID, or add a different key")
 	case s.Status != Active:
-		return fault.BadInputf("key %q is %s and cannot be trusted again", s.KeyID, s.Status).Next("Add a new key.")
+		return fault.BadInputf("key %q is %s and cannot be trusted again", s.KeyID, s.Status).Next("add a new key")
 	case s.NotBefore != added.NotBefore || (s.NotAfter == nil) != (added.NotAfter == nil),
 		s.NotAfter != nil && *s.NotAfter != *added.NotAfter:
 		return fault.BadInputf("key %q is already listed with another validity window", s.KeyID).
-			Next("Retire it and add a new key, or edit the policy file.")
+			Next("retire it and add a new key, or edit the policy file")
 	}
 	return nil
 }
@@ -67,7 +67,7 @@ func (p *Policy) Revoke(keyID string) error { return p.setStatus(keyID, Revoked)
 func (p *Policy) setStatus(keyID string, status Status) error {
 	signer := p.Signer(keyID)
 	if signer == nil {
-		return fault.NotFoundf("policy %q lists no key %.128q", p.ID, keyID).Next("See the keys with: glassbox trust list")
+		return fault.NotFoundf("policy %q lists no key %.128q", p.ID, keyID).Next("see the keys with `glassbox trust list`")
 	}
 	if signer.Status == Revoked && status != Revoked {
 		return fault.BadInputf("key %q is revoked, and retiring it would make its old signatures count again", keyID)
@@ -83,7 +83,7 @@ func (p *Policy) SetThreshold(n int) error {
 	}
 	if active := p.ActiveSigners(); n > active {
 		return fault.BadInputf("a threshold of %d cannot be met: the number of active keys in policy %q is %d", n, p.ID, active).
-			Next("Add more keys first with: glassbox trust add")
+			Next("add more keys first with `glassbox trust add`")
 	}
 	p.Threshold = n
 	return nil

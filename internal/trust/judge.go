@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/receipt"
 	"github.com/glassbox/glassbox/internal/signing"
@@ -59,7 +60,7 @@ func (v Verdict) Err() error {
 	}
 	if slices.Contains(v.FailureCodes, IntegrityInvalid) {
 		return fault.Refusedf("the document is damaged (%s)", strings.Join(v.FailureCodes, ", ")).
-			Next("Get an intact copy from whoever signed it.")
+			Next("get an intact copy from whoever signed it")
 	}
 	var details strings.Builder
 	for _, signature := range v.Signatures {
@@ -68,12 +69,21 @@ func (v Verdict) Err() error {
 		}
 	}
 	return fault.Refusedf("trusted signatures: %d of the %d needed (%s%s)", v.Trusted, v.Required, ThresholdNotMet, &details).
-		Next("See which keys count with: glassbox trust list")
+		Next("see which keys count with `glassbox trust list`")
 }
 
 // Judge weighs signatures that have already verified, as those of a [signing.Signed] have. A nil policy trusts nobody.
 func (p *Policy) Judge(signatures []signing.Signature, mode Mode, at time.Time) Verdict {
 	return p.judge(signatures, nil, mode, &at)
+}
+
+// OpenPast opens a document that was signed earlier, and judges its signers as of the document's own time.
+func OpenPast[P signing.Payload](p *Policy, format signing.Format[P], text []byte, signedAt func(*P) canon.Time) (*signing.Signed[P], Verdict, error) {
+	signed, err := format.Open(text)
+	if err != nil {
+		return nil, Verdict{}, err
+	}
+	return signed, p.Judge(signed.Signatures(), Historical, signedAt(signed.Payload()).Time()), nil
 }
 
 // JudgeReceipt judges a receipt at the present time for admission, and at the end of its run in historical mode.

@@ -52,7 +52,7 @@ func (p Policies) Validate() error {
 		}
 		if approver, shared := p.Approver.sharedKey(policy); shared {
 			return fault.BadInputf("the approver's key %q is also trusted as a %s, and an approver may hold no other role",
-				approver, role).Next("Use a separate key for approving.")
+				approver, role).Next("use a separate key for approving")
 		}
 	}
 	return nil

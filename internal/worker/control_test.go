@@ -30,6 +30,6 @@ func TestAControlRunDemandsTheOriginalOutput(t *testing.T) {
 	l.ExpectResult(results[0], store.Verified, "")
 	l.ExpectResult(results[1], store.Failed, reason.NotReproducible)
 	looptest.Equal(t, "sandbox runs, with no corrected run of the drifted decision", l.Runs(), 6)
-	story := looptest.Must(recovery.Story(l.Ctx, l.Sys, runs[0], false))
+	story := looptest.Must(recovery.StoryOf(l.Ctx, l.Sys, runs[0], false))
 	looptest.Equal(t, "the control's output", story.Replay.Execution.Control.OutputDigest, story.Receipt.Output.Digest)
 }

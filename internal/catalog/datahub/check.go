@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/glassbox/glassbox/internal/catalog"
+	"github.com/glassbox/glassbox/internal/changelog"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/signing"
 )
@@ -71,7 +72,7 @@ func Check(ctx context.Context, client *Client, write bool) (Report, error) {
 		}
 		r.note("read "+kind.entityType+"s", Problem, "allowed", err)
 	}
-	poll := url.Values{"topic": {"MetadataChangeLog_Versioned_v1"}, "limit": {"1"}, "pollTimeoutSeconds": {"1"}}
+	poll := url.Values{"topic": {changelog.VersionedTopic}, "limit": {"1"}, "pollTimeoutSeconds": {"1"}}
 	r.note("poll events", Warning, "allowed", client.Do(ctx, http.MethodGet, "/openapi/v1/events/poll", poll, nil, nil))
 	if write && r.Healthy {
 		r.tryWriting(ctx, &Catalog{client: client}, "urn:li:document:"+id)

@@ -17,12 +17,6 @@ import (
 	"github.com/glassbox/glassbox/internal/textfile"
 )
 
-// The topics' standard names.
-const (
-	VersionedTopic  = "MetadataChangeLog_Versioned_v1"
-	TimeseriesTopic = "MetadataChangeLog_Timeseries_v1"
-)
-
 // The variables that hold logins. Each has a twin ending in _FILE, which names a file that holds the value.
 const (
 	UserVariable             = "GLASSBOX_KAFKA_USERNAME"

@@ -38,7 +38,7 @@ func TestOfficialEvents(t *testing.T) {
 			"deprecated":              "ASSET_DEPRECATED", "soft delete": "ASSET_DEPRECATED", "hard delete": "ASSET_DEPRECATED",
 		} {
 			for id, record := range map[uint32][]byte{currentID: e.Current[name], olderID: e.Older[name]} {
-				event, err := r.decode(t.Context(), VersionedTopic, framed(id, record))
+				event, err := r.decode(t.Context(), changelog.VersionedTopic, framed(id, record))
 				if err != nil {
 					t.Fatalf("%s in schema %d: %v", name, id, err)
 				}
@@ -57,7 +57,7 @@ func TestOfficialEvents(t *testing.T) {
 			"cut": good[:len(good)-3], "trailing": append(bytes.Clone(good), 0), "unknown ID": framed(unknownID, good[headerBytes:]),
 			"other schema": framed(olderID, good[headerBytes:]), "huge": framed(currentID, make([]byte, maxValueBytes)),
 		} {
-			if _, err := fresh().decode(t.Context(), VersionedTopic, value); !isMalformed(err) {
+			if _, err := fresh().decode(t.Context(), changelog.VersionedTopic, value); !isMalformed(err) {
 				t.Errorf("%s: got %v", name, err)
 			}
 		}
@@ -70,12 +70,12 @@ func TestOfficialEvents(t *testing.T) {
 			http.StatusOK: fault.Unavailable, http.StatusFound: fault.Unavailable, http.StatusUnauthorized: fault.BadInput,
 		} {
 			e.outage.Store(status)
-			if _, err := r.decode(t.Context(), VersionedTopic, good); isMalformed(err) || fault.FamilyOf(err) != want {
+			if _, err := r.decode(t.Context(), changelog.VersionedTopic, good); isMalformed(err) || fault.FamilyOf(err) != want {
 				t.Errorf("status %d: got %v", status, err)
 			}
 		}
 		e.outage.Store(0)
-		if _, err := r.decode(t.Context(), VersionedTopic, good); err != nil {
+		if _, err := r.decode(t.Context(), changelog.VersionedTopic, good); err != nil {
 			t.Errorf("after the outage: %v", err)
 		}
 	})
@@ -135,7 +135,7 @@ func FuzzDecode(f *testing.F) {
 		if len(value) >= headerBytes {
 			r.schemas[binary.BigEndian.Uint32(value[1:])] = schema
 		}
-		event, err := r.decode(t.Context(), VersionedTopic, value)
+		event, err := r.decode(t.Context(), changelog.VersionedTopic, value)
 		switch {
 		case err != nil && (!isMalformed(err) || event != nil || bytes.Equal(value, seed)):
 			t.Fatalf("got %v, %v", event, err)

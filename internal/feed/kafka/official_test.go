@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/glassbox/glassbox/internal/changelog"
 	"github.com/glassbox/glassbox/internal/looptest"
 	"github.com/glassbox/glassbox/internal/testenv"
 )
@@ -60,7 +61,7 @@ func officialEvents(t *testing.T) *events {
 	official(t, nil, e, "produce.py", looptest.Dataset, strconv.FormatInt(e.at, 10), testenv.Shared(t, older...))
 	schemas := map[string]string{
 		"schemas/ids/18": e.Schema, "schemas/ids/2": string(testenv.SharedFile(t, older...)),
-		"subjects/" + VersionedTopic + "-value/versions/latest": e.Schema,
+		"subjects/" + changelog.VersionedTopic + "-value/versions/latest": e.Schema,
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		e.requests.Add(1)

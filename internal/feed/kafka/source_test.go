@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/glassbox/glassbox/internal/changelog"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/feed"
 	"github.com/glassbox/glassbox/internal/home"
@@ -103,8 +104,8 @@ func (s scene) config(group string, topics ...string) Config {
 func TestRealBroker(t *testing.T) {
 	s := scene{broker: startBroker(t), events: officialEvents(t)}
 	s.good = framed(currentID, s.Current["deprecated"])
-	s.fill(t, VersionedTopic, s.good, []byte("not Avro"), framed(unknownID, nil))
-	s.fill(t, TimeseriesTopic, framed(olderID, s.Older["deprecated"]))
+	s.fill(t, changelog.VersionedTopic, s.good, []byte("not Avro"), framed(unknownID, nil))
+	s.fill(t, changelog.TimeseriesTopic, framed(olderID, s.Older["deprecated"]))
 	t.Run("only Commit moves the offsets", s.offsets)
 	t.Run("a registry outage skips nothing", s.registryOutage)
 	t.Run("a new group starts at a time", s.since)
@@ -114,7 +115,7 @@ func TestRealBroker(t *testing.T) {
 }
 
 func (s scene) offsets(t *testing.T) {
-	config := s.config("offsets", VersionedTopic, TimeseriesTopic)
+	config := s.config("offsets", changelog.VersionedTopic, changelog.TimeseriesTopic)
 	first, bad := open(t, config), 0
 	for _, message := range take(t, first, 4) {
 		if message.Err != nil {
@@ -136,7 +137,7 @@ func (s scene) offsets(t *testing.T) {
 }
 
 func (s scene) registryOutage(t *testing.T) {
-	source := open(t, s.config("outage", TimeseriesTopic))
+	source := open(t, s.config("outage", changelog.TimeseriesTopic))
 	s.outage.Store(http.StatusBadGateway)
 	var err error
 	for ctx := patience(t); err == nil; {
@@ -176,7 +177,7 @@ func (s scene) rebalance(t *testing.T) {
 
 func (s scene) security(t *testing.T) {
 	secure := func(group string, mechanism Mechanism) Config {
-		config := configFor(s.secure, s.registry, group, TimeseriesTopic)
+		config := configFor(s.secure, s.registry, group, changelog.TimeseriesTopic)
 		config.CAFile, config.CertFile, config.SASL = s.ca, s.identity, mechanism
 		return config
 	}
