@@ -2,6 +2,7 @@ package console
 
 import (
 	"io"
+	"net/http"
 	"slices"
 
 	"github.com/glassbox/glassbox/internal/access"
@@ -68,9 +69,12 @@ func (v *visit) batch() error {
 	if err != nil {
 		return err
 	}
-	review, tally, err := v.summaries.of(batch.ID).read(v.ctx, v.sys, batch)
+	review, tally, done, err := v.summaries.of(batch.ID).read(v.ctx, v.sys, batch, v.Patience)
 	if err != nil {
 		return err
+	}
+	if tally == nil {
+		return v.showStatus(http.StatusAccepted, "reading", "batches", "Batch "+canon.Short(batch.ID), done)
 	}
 	if batch.Document.Is.ID() != batch.ID { // the root on the page must be the one that the kept review covers
 		_, err := recovery.ReviewBatch(v.ctx, v.sys, batch.ID, nil)

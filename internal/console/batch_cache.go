@@ -28,9 +28,20 @@ type batchSummary struct {
 	id string
 
 	mu         sync.Mutex
+	reviewer   *recovery.Reviewer
 	review     *recovery.Review // a batch's ID names its contents, so they are verified once
 	tally      *recovery.Tally
 	tallyUntil time.Time
+
+	next    *recovery.Tally // the one that is being counted
+	counted int64
+	spent   time.Duration
+}
+
+// headway is how far the reading of a batch has got.
+type headway struct {
+	Label        string
+	Count, Total int64
 }
 
 func (c *batchCache) of(id string) *batchSummary {
@@ -47,35 +58,67 @@ func (c *batchCache) of(id string) *batchSummary {
 	return summary
 }
 
-// read returns the batch's review, with its approvals as they stand now, and its tally.
-func (s *batchSummary) read(ctx context.Context, sys *system.System, batch store.Batch) (review recovery.Review, _ *recovery.Tally, err error) {
+// read returns the batch's review, with its approvals as they stand now, and its tally. It works for no longer than its
+// patience and a page more, and the next call goes on from there. Until both are ready the tally is nil, and done says
+// how far the work has got.
+func (s *batchSummary) read(
+	ctx context.Context, sys *system.System, batch store.Batch, patience time.Duration,
+) (review recovery.Review, _ *recovery.Tally, done headway, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.review == nil {
-		if s.review, err = recovery.ReviewBatch(ctx, sys, batch.ID, nil); err != nil {
-			s.review = nil
-			return review, nil, err
+	size, deadline := batch.Document.Is.Size, time.Now().Add(patience)
+	if s.reviewer == nil {
+		s.reviewer = recovery.NewReviewer(batch)
+	}
+	for s.review == nil {
+		if s.review, err = s.reviewer.Step(ctx, sys); err != nil {
+			if ctx.Err() == nil {
+				s.reviewer = nil // what it has read may be mended
+			}
+			return review, nil, done, err
+		}
+		if s.review == nil && !time.Now().Before(deadline) {
+			return review, nil, headway{"Verified", s.reviewer.Checked(), size}, nil
 		}
 	}
-	if started := time.Now(); !started.Before(s.tallyUntil) {
-		tally := recovery.NewTally()
-		err := recovery.EachResult(ctx, sys, batch, false, func(r recovery.Result) error { tally.Add(r); return nil })
-		if err != nil {
-			return review, nil, err
-		}
-		s.tally = tally
-		if took := time.Since(started); took > quickTally && batch.Document.Is.Size > store.PageSize {
-			s.tallyUntil = time.Now().Add(tallyRest * took)
-		}
+	if err := s.count(ctx, sys, batch, deadline); err != nil || s.tally == nil {
+		return review, nil, headway{"Counted", s.counted, size}, err
 	}
 	review = *s.review
 	review.Approvals, err = recovery.Approvals(ctx, sys, batch)
-	return review, s.tally, err
+	return review, s.tally, done, err
+}
+
+// count works on the next tally, if one is due.
+func (s *batchSummary) count(ctx context.Context, sys *system.System, batch store.Batch, deadline time.Time) error {
+	if time.Now().Before(s.tallyUntil) {
+		return nil
+	}
+	if s.next == nil {
+		s.next, s.counted, s.spent = recovery.NewTally(), 0, 0
+	}
+	for size := batch.Document.Is.Size; s.counted < size; {
+		started := time.Now()
+		results, err := recovery.Results(ctx, sys, batch, s.counted, store.PageSize, false)
+		if err != nil {
+			return err
+		}
+		for _, result := range results {
+			s.next.Add(result)
+		}
+		if s.counted, s.spent = s.counted+store.PageSize, s.spent+time.Since(started); s.counted < size && !time.Now().Before(deadline) {
+			return nil
+		}
+	}
+	if s.tally, s.next = s.next, nil; s.spent > quickTally && s.counted > store.PageSize {
+		s.tallyUntil = time.Now().Add(tallyRest * s.spent)
+	}
+	return nil
 }
 
 // recount makes the next read count afresh, so that whoever approved or revoked sees it at once.
 func (s *batchSummary) recount() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.tallyUntil = time.Time{}
+	s.tally, s.next, s.tallyUntil = nil, nil, time.Time{}
 }

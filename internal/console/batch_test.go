@@ -8,6 +8,7 @@ import (
 	"github.com/glassbox/glassbox/internal/access"
 	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/looptest"
+	"github.com/glassbox/glassbox/internal/store"
 )
 
 //nolint:bodyclose // want closes each
@@ -31,4 +32,19 @@ func TestAReadersBatchAndDecision(t *testing.T) {
 
 	empty, _ := l.PrepareSome(looptest.Readings(looptest.Note, "another", runs[0]))
 	reader.page("/batches/"+canon.HexOf(empty.ID), "nothing to approve")
+}
+
+//nolint:bodyclose // want closes each
+func TestALargeBatchIsReadOverSeveralRequests(t *testing.T) {
+	l := looptest.New(t)
+	runs := l.Record(store.PageSize + 1)
+	l.Change(looptest.Income)
+	here := "/batches/" + canon.HexOf(l.Prepare(looptest.Readings(looptest.Income, 5000, runs...)).ID)
+	v := visitAs(l, access.Operator)
+	for _, headway := range []string{"Verified 500 of 501", "Counted 500 of 501"} {
+		page := v.want(http.StatusAccepted, headway)(v.Get(v.base + here))
+		looptest.Equal(t, "a form to sign what is not yet shown", strings.Contains(page, "data-sign"), false)
+	}
+	v.page(here, "An approval lets 501 decisions be replayed")
+	v.page(here, "Approve this batch") // the last tally stands while the next is counted
 }

@@ -10,6 +10,7 @@ import (
 	"embed"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"github.com/glassbox/glassbox/internal/access"
 	"github.com/glassbox/glassbox/internal/fault"
@@ -23,6 +24,8 @@ var files embed.FS
 type Options struct {
 	Log    *slog.Logger
 	Secure bool // it is served over TLS, so its cookie may not travel without
+	// Patience is how long one request works on a large batch, before it shows how far it has got. 0 means two seconds.
+	Patience time.Duration
 }
 
 type console struct {
@@ -67,6 +70,7 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 // New returns the console's handler.
 func New(sys *system.System, options Options) http.Handler {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	options.Patience = cmp.Or(options.Patience, 2*time.Second)
 	c := &console{Options: options, sys: sys}
 	mux := http.NewServeMux()
 	for _, r := range routes {

@@ -23,9 +23,8 @@ type reportPage struct {
 	AllBatches          []reportBatch
 	Changed, Equivalent int64
 
-	visit   *visit
-	changed map[int64]bool // by receipt, for those that a replay superseded
-	err     error          // why a list broke off
+	visit *visit
+	err   error // why a list broke off
 }
 
 type reportBatch struct {
@@ -48,10 +47,15 @@ func (v *visit) report() error {
 	if err != nil {
 		return err
 	}
-	page := &reportPage{visit: v, changed: map[int64]bool{}, MadeAt: time.Now(), ClosedAt: campaign.ResolvedAt}
+	page := &reportPage{visit: v, MadeAt: time.Now(), ClosedAt: campaign.ResolvedAt}
 	if page.Detail, err = quarantine.Show(v.ctx, v.sys, campaign.ID); err != nil {
 		return err
 	}
+	verdicts, err := v.sys.Store.Verdicts(v.ctx, campaign.Seq)
+	if err != nil {
+		return err
+	}
+	page.Changed, page.Equivalent = verdicts[diff.Changed], verdicts[diff.Equivalent]
 	if err := page.readBatches(); err != nil {
 		return err
 	}
@@ -77,41 +81,9 @@ func (p *reportPage) readBatches() error {
 			if err != nil {
 				return err
 			}
-			if err := p.countOutcomes(batch); err != nil {
-				return err
-			}
 			p.AllBatches, before = append(p.AllBatches, reportBatch{batch, approvals}), batch.Seq
 		}
 	}
-}
-
-// countOutcomes counts only this incident's decisions, since a batch can hold those of several.
-func (p *reportPage) countOutcomes(batch store.Batch) error {
-	v := p.visit
-	for from := int64(0); from < batch.Document.Is.Size; from += store.PageSize {
-		results, err := recovery.Results(v.ctx, v.sys, batch, from, store.PageSize, false)
-		if err != nil {
-			return err
-		}
-		results = slices.DeleteFunc(results, func(r recovery.Result) bool {
-			return r.Verdict == nil || r.Stage != store.Verified && r.Stage != store.IncidentClosed
-		})
-		cases, err := v.sys.Store.Cases(v.ctx, each.Map(results, func(r recovery.Result) int64 { return r.Seq }))
-		if err != nil {
-			return err
-		}
-		for i, c := range cases {
-			if _, counted := p.changed[c.Seq]; counted || !slices.ContainsFunc(c.Findings, func(f store.Finding) bool { return f.CampaignSeq == p.Seq }) {
-				continue
-			}
-			if p.changed[c.Seq] = *results[i].Verdict == diff.Changed; p.changed[c.Seq] {
-				p.Changed++
-			} else {
-				p.Equivalent++
-			}
-		}
-	}
-	return nil
 }
 
 // entries yields the incident's decisions that are in a state, or all of them, a page at a time.
@@ -135,15 +107,15 @@ func (p *reportPage) Rows() iter.Seq[reportRow] {
 			if newest, p.err = p.visit.sys.Store.Newest(p.visit.ctx, each.Map(page, func(e quarantine.Entry) string { return e.RunID })); p.err != nil {
 				return
 			}
+			var replays []store.Succession
+			if replays, p.err = p.visit.sys.Store.Successions(p.visit.ctx, each.Map(page, func(e quarantine.Entry) int64 { return e.Seq })); p.err != nil {
+				return
+			}
+			replayOf := each.Index(replays, func(s store.Succession) int64 { return s.Seq })
 			for _, entry := range page {
 				row := reportRow{Entry: entry}
 				if entry.State == store.Superseded {
-					row.Successor = newest[entry.RunID].ID
-				}
-				if changed, replayed := p.changed[entry.Seq]; changed {
-					row.Outcome = "Changed"
-				} else if replayed {
-					row.Outcome = "Equivalent"
+					row.Outcome, row.Successor = words(replayOf[entry.Seq].Verdict), newest[entry.RunID].ID
 				}
 				if !yield(row) {
 					return

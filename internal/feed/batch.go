@@ -129,17 +129,15 @@ func (w *watcher) settle(ctx context.Context, b *batch) error {
 		if !b.added[campaign.Change.ID] || campaign.Findings() == 0 {
 			continue
 		}
-		receipts, err := w.sys.Store.Quarantined(ctx, campaign.Seq)
+		further, err := w.sys.Store.QuarantinedBesides(ctx, campaign.Seq, w.counted)
 		if err != nil {
 			return err
 		}
-		for _, seq := range receipts {
-			w.quarantined[seq] = true
-		}
+		w.counted = append(w.counted, campaign.Seq)
 		delete(b.added, campaign.Change.ID)
-		w.summary.Campaigns, w.summary.Quarantined = w.summary.Campaigns+1, int64(len(w.quarantined))
+		w.summary.Campaigns, w.summary.Quarantined = w.summary.Campaigns+1, w.summary.Quarantined+further
 		change := campaign.Change.Reported.Is
-		w.options.Log.Info("quarantined", "decisions", len(receipts), "campaign", canon.Short(campaign.ID),
+		w.options.Log.Info("quarantined", "decisions", campaign.Findings(), "campaign", canon.Short(campaign.ID),
 			"kind", change.Kind, "on", *cmp.Or(change.SchemaFieldURN, &change.EntityURN))
 	}
 	return nil

@@ -56,11 +56,11 @@ const (
 )
 
 type watcher struct {
-	sys         *system.System
-	options     Options
-	live        bool
-	summary     Summary
-	quarantined map[int64]bool
+	sys     *system.System
+	options Options
+	live    bool
+	summary Summary
+	counted []int64 // the campaigns in the summary
 }
 
 // Watch takes events from a source until it ends, or until ctx does, which it returns as its error. It commits a batch
@@ -72,7 +72,7 @@ func Watch(ctx context.Context, sys *system.System, source Source, options Optio
 	}
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	_, isFile := source.(*file)
-	w := &watcher{sys: sys, options: options, live: !isFile, quarantined: map[int64]bool{}}
+	w := &watcher{sys: sys, options: options, live: !isFile}
 	for err == nil {
 		err = w.step(ctx, source)
 	}

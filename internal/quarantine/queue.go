@@ -85,6 +85,8 @@ func (s selection) total(ctx context.Context, sys *system.System) (total int64, 
 	case s.State == "":
 		status, err := sys.Store.Status(ctx)
 		return status.Quarantined - status.WrittenOff, err
+	default:
+		return sys.Store.CountInState(ctx, s.State)
 	}
 	s.After, s.Limit = 0, 0
 	err = s.pages(ctx, sys, func(seqs []int64) error {

@@ -32,14 +32,19 @@ func TestQueuePagesFiltersAndListsADecisionOnce(t *testing.T) {
 	paid.Replay.Eligibility = receipt.Unreplayable
 	w.record(append(runs(store.PageSize+1), paid)...)
 	id := w.report(corrected("total")).CampaignID
+	alone := must(quarantine.Queue(w.ctx, w.sys, quarantine.Filter{State: store.NeedsCorrection, After: 499}, ignore))
+	equal(t, "a state that one campaign holds", [2]int64{alone.Listed, alone.Total}, [2]int64{2, 501})
 	w.report(corrected("region"))
 	for filter, want := range map[quarantine.Filter][2]int64{
-		{}:                                       {502, 502},
-		{Limit: 501}:                             {501, 502},
-		{Campaign: id, After: 500}:               {2, 502},
-		{State: store.NotReplayable}:             {1, 1},
-		{Campaign: id, State: "FAILED"}:          {0, 0},
-		{State: store.NeedsCorrection, Limit: 3}: {3, 501},
+		{}:                         {502, 502},
+		{Limit: 501}:               {501, 502},
+		{Campaign: id, After: 500}: {2, 502},
+		{State: store.Running}:     {0, 0},
+		{State: store.Superseded}:  {0, 0},
+		{State: store.NeedsCorrection, After: 499}: {2, 501},
+		{State: store.NotReplayable}:               {1, 1},
+		{Campaign: id, State: "FAILED"}:            {0, 0},
+		{State: store.NeedsCorrection, Limit: 3}:   {3, 501},
 	} {
 		listing := must(quarantine.Queue(w.ctx, w.sys, filter, ignore))
 		equal(t, fmt.Sprint(filter), [2]int64{listing.Listed, listing.Total}, want)

@@ -69,43 +69,65 @@ type BatchCampaign struct {
 const evidenceRows = 200
 
 // ReviewBatch sums a batch up, and refuses one whose stored contents are not those that its ID names.
-func ReviewBatch(ctx context.Context, sys *system.System, batchRef string, progress system.Progress) (*Review, error) {
+func ReviewBatch(ctx context.Context, sys *system.System, batchRef string, progress system.Progress) (review *Review, _ error) {
 	batch, err := sys.Store.Batch(ctx, batchRef)
+	for reviewer := NewReviewer(batch); review == nil && err == nil; {
+		review, err = reviewer.Step(ctx, sys)
+		progress.Report(int(reviewer.Checked()), int(batch.Document.Is.Size))
+	}
+	return review, err
+}
+
+// Reviewer is [ReviewBatch] a page at a time, for a caller that cannot wait for all of a large batch.
+type Reviewer struct {
+	batch  store.Batch
+	tree   merkle.Builder
+	review Review
+}
+
+// NewReviewer starts at a batch's first decision.
+func NewReviewer(batch store.Batch) *Reviewer {
+	document := batch.Document.Is
+	return &Reviewer{batch: batch, review: Review{
+		BatchID: batch.ID, CreatedAt: batch.CreatedAt, Authority: document.Authority,
+		SemanticPolicyID: document.SemanticPolicyID, Prepared: document.Size,
+	}}
+}
+
+// Checked returns how many decisions have been read.
+func (r *Reviewer) Checked() int64 { return r.tree.Size() }
+
+// Step reads the next page. It returns the review after the last, and nil until then. It may be repeated after an error.
+func (r *Reviewer) Step(ctx context.Context, sys *system.System) (*Review, error) {
+	batch, document, review := r.batch, r.batch.Document.Is, &r.review
+	items, err := openItems(ctx, sys, batch, r.Checked(), store.PageSize)
 	if err != nil {
 		return nil, err
 	}
-	document := batch.Document.Is
-	r := &Review{
-		BatchID: batch.ID, CreatedAt: batch.CreatedAt, Authority: document.Authority,
-		SemanticPolicyID: document.SemanticPolicyID, Prepared: document.Size,
+	for _, item := range items {
+		r.tree.Append(item.leafHash)
+		review.add(item)
 	}
-	var tree merkle.Builder
-	for from := int64(0); from < document.Size; from += store.PageSize {
-		items, err := openItems(ctx, sys, batch, from, store.PageSize)
-		if err != nil {
-			return nil, err
-		}
-		for _, item := range items {
-			tree.Append(item.leafHash)
-			r.add(item)
-		}
-		progress.Report(int(tree.Size()), int(document.Size))
+	if len(items) == store.PageSize && r.Checked() < document.Size {
+		return nil, nil
 	}
-	if document.ID() != batch.ID || tree.Size() != document.Size || tree.Root() != document.Root {
+	if document.ID() != batch.ID || r.Checked() != document.Size || r.tree.Root() != document.Root {
 		return nil, errBatchChanged(batch)
 	}
-	if r.LeftOut, err = Reasons(ctx, sys, batch.ID); err != nil {
+	if review.LeftOut, err = Reasons(ctx, sys, batch.ID); err != nil {
 		return nil, err
 	}
 	campaigns, err := sys.Store.BatchCampaigns(ctx, batch.Seq)
 	if err != nil {
 		return nil, err
 	}
-	r.Campaigns = each.Map(campaigns, func(c store.Campaign) BatchCampaign {
+	review.Campaigns = each.Map(campaigns, func(c store.Campaign) BatchCampaign {
 		return BatchCampaign{c.ID, c.Change.Current(), !c.CompletedAt.IsZero()}
 	})
-	r.Approvals, err = Approvals(ctx, sys, batch)
-	return r, err
+	if review.Approvals, err = Approvals(ctx, sys, batch); err != nil {
+		return nil, err
+	}
+	return review, nil
 }
 
 // AddReasons reads from the vault why each approval was given.

@@ -61,9 +61,13 @@ func (s *Store) CampaignsWithReaders(ctx context.Context, changeIDs []string) ([
 	})
 }
 
-// Quarantined returns the Seq of each receipt that a campaign has a finding on.
-func (s *Store) Quarantined(ctx context.Context, campaignSeq int64) ([]int64, error) {
-	return readAll[int64](ctx, s, `SELECT receipt_seq FROM gb.findings WHERE campaign_seq = $1`, campaignSeq)
+// QuarantinedBesides counts the decisions that a campaign has quarantined, and none of those others has.
+func (s *Store) QuarantinedBesides(ctx context.Context, campaignSeq int64, others []int64) (int64, error) {
+	return read(ctx, s, func(t *tx) int64 {
+		count, _ := one[int64](t, `SELECT COUNT(*) FROM gb.findings f WHERE f.campaign_seq = $1 AND NOT EXISTS (
+			SELECT 1 FROM gb.findings o WHERE o.receipt_seq = f.receipt_seq AND o.campaign_seq + 0 = ANY($2))`, campaignSeq, others)
+		return count
+	})
 }
 
 // FeedPosition returns where the poll of a server's topic goes on, or "".

@@ -30,7 +30,10 @@ func TestNoStatementScansATableThatGrows(t *testing.T) {
 		l.Campaign(campaign.ID)
 		looptest.Must(l.Sys.Store.Batches(l.Ctx, campaign.Seq, 0, 9))
 	}
+	looptest.Must(l.Sys.Store.QuarantinedBesides(l.Ctx, 2, []int64{1}))
+	looptest.Must(l.Sys.Store.Verdicts(l.Ctx, 1))
 	for _, state := range append(slices.Clone(store.States), "") {
+		looptest.Must(l.Sys.Store.CountInState(l.Ctx, state))
 		for campaignSeq := range int64(2) {
 			looptest.Must(l.Sys.Store.Queue(l.Ctx, store.QueueFilter{CampaignSeq: campaignSeq, State: state, Limit: 9}))
 		}

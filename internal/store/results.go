@@ -90,3 +90,18 @@ type JobEvent struct {
 func (s *Store) JobEvents(ctx context.Context, jobSeq int64) ([]JobEvent, error) {
 	return readAll[JobEvent](ctx, s, `SELECT stage, claim, reason, at FROM gb.job_events WHERE job_seq = $1 ORDER BY at, claim`, jobSeq)
 }
+
+// Verdicts counts a campaign's superseded decisions by what their replays found.
+func (s *Store) Verdicts(ctx context.Context, campaignSeq int64) (map[diff.Verdict]int64, error) {
+	type row struct {
+		Verdict diff.Verdict
+		Count   int64
+	}
+	rows, err := readAll[row](ctx, s, `SELECT x.verdict, COUNT(*) FROM gb.queue q JOIN gb.executions x ON x.source_seq = q.receipt_seq
+		WHERE q.campaign_seq = $1 AND q.state = 'SUPERSEDED' GROUP BY x.verdict`, campaignSeq)
+	verdicts := map[diff.Verdict]int64{}
+	for _, r := range rows {
+		verdicts[r.Verdict] = r.Count
+	}
+	return verdicts, err
+}
