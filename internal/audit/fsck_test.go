@@ -226,3 +226,17 @@ func BenchmarkFsck(b *testing.B) {
 		})
 	}
 }
+
+func TestAControlRunsAttestationIsMissed(t *testing.T) {
+	l := looptest.New(t)
+	readings := looptest.Readings(looptest.Income, 5000, l.Record(1)...)
+	l.Change(looptest.Income)
+	prepared := looptest.Must(recovery.Prepare(l.Ctx, l.Sys, strings.NewReader(readings), recovery.PrepareOptions{Authority: "data", Control: true}))
+	l.Approve(looptest.Must(l.Sys.Store.Batch(l.Ctx, prepared.BatchID)))
+	l.Work()
+	expectFsck(l, "", 0, "intact")
+	artifacts := looptest.Must(store.UnpackArtifacts(looptest.Must(l.Sys.Store.SealedJobsOf(l.Ctx, []int64{1}))[0].Artifacts))
+	artifacts.Attestations = artifacts.Attestations[:len(artifacts.Attestations)-1]
+	l.State.Tamper("executions", `UPDATE gb.executions SET artifacts = $1`, []byte(store.Pack(looptest.Must(json.Marshal(artifacts)))))
+	expectFsck(l, "", 1, "is missing")
+}

@@ -72,8 +72,7 @@ func (f *timeFlag) orNow() time.Time {
 	return *f.at
 }
 
-// fileFlag adds a flag that names a file. An empty name, as from an unset shell variable, is refused: it would
-// otherwise switch off the check that the file was given for.
+// fileFlag adds a flag that names a file.
 func fileFlag(command *cobra.Command, target *string, name, usage string) {
 	command.Flags().Var((*fileName)(target), name, usage)
 }
@@ -84,9 +83,6 @@ func (f *fileName) String() string { return string(*f) }
 func (f *fileName) Type() string   { return "file" }
 
 func (f *fileName) Set(text string) error {
-	if text == "" {
-		return errors.New("must name a file")
-	}
 	*f = fileName(text)
 	return nil
 }

@@ -33,7 +33,7 @@ Exits 1 and names the rows if anything is wrong.`,
 			})
 		},
 	}
-	command.Flags().StringVar(&path, "checkpoint", "", "a `FILE` that holds an earlier checkpoint")
+	fileFlag(command, &path, "checkpoint", "an earlier checkpoint")
 	return command
 }
 

@@ -36,8 +36,6 @@ that is needed. It leaves out decisions that are running or cannot be replayed.`
 			switch {
 			case format == "csv" && a.json:
 				return fault.BadInputf("--json and --format csv ask for different output").Next("give one of them")
-			case command.Flags().Changed("campaign") && filter.Campaign == "":
-				return fault.BadInputf("--campaign is empty").Next("see `glassbox campaign list`")
 			case format == "table" && !a.json && !command.Flags().Changed("limit"):
 				filter.Limit = queueScreenful
 			}

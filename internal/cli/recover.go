@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"math"
 
 	"github.com/spf13/cobra"
 
@@ -37,7 +38,7 @@ func (a *app) batchListCommand() *cobra.Command {
 		Example: "  glassbox recover list",
 		RunE: func(command *cobra.Command, _ []string) error {
 			return a.withSystem(command, func(ctx context.Context, sys *system.System) error {
-				batches, err := recovery.Batches(ctx, sys, 0, 0, max(limit, 1))
+				batches, err := recovery.Batches(ctx, sys, 0, 0, cmp.Or(max(limit, 0), math.MaxInt32))
 				if err != nil {
 					return err
 				}
@@ -47,7 +48,7 @@ func (a *app) batchListCommand() *cobra.Command {
 			})
 		},
 	}
-	command.Flags().IntVar(&limit, "limit", 50, "at most this many batches")
+	command.Flags().IntVar(&limit, "limit", 50, "at most this many batches; 0 means all")
 	return command
 }
 

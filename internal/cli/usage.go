@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/glassbox/glassbox/internal/fault"
 )
@@ -35,8 +36,8 @@ func (a *app) adopt(command *cobra.Command) {
 	command.SuggestionsMinimumDistance = 2
 	if run := command.RunE; run != nil {
 		command.RunE = func(command *cobra.Command, args []string) error {
-			if command.Flags().Changed("home") && a.homeFlag == "" {
-				return fault.BadInputf("--home is empty")
+			if err := refuseEmptyFlags(command); err != nil {
+				return err
 			}
 			a.started = true
 			return run(command, args)
@@ -50,6 +51,16 @@ func (a *app) adopt(command *cobra.Command) {
 	for _, child := range command.Commands() {
 		a.adopt(child)
 	}
+}
+
+// refuseEmptyFlags keeps an unset shell variable from switching off what its flag was given for, such as a check or TLS.
+func refuseEmptyFlags(command *cobra.Command) (err error) {
+	command.Flags().Visit(func(flag *pflag.Flag) {
+		if flag.Value.String() == "" {
+			err = fault.BadInputf("--%s is empty", flag.Name)
+		}
+	})
+	return err
 }
 
 func (a *app) showHelp(command *cobra.Command, _ []string) {

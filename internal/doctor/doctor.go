@@ -1,4 +1,4 @@
-// Package doctor examines this host and, if there is one, a home. To add a check, list it in hostChecks or homeChecks.
+// Package doctor examines this host and, if there is one, a home.
 package doctor
 
 import (
@@ -36,25 +36,15 @@ type Report struct {
 	Checks  []Check `json:"checks"`
 }
 
-var (
-	hostChecks = []func(context.Context) []Check{checkSandboxes}
-	homeChecks = []func(context.Context, *home.Home) []Check{checkKeys, checkTrust, checkState}
-)
-
 // Examine runs every check that applies. Its only error is the context's.
 func Examine(ctx context.Context, homeDir string) (Report, error) {
-	var checks []Check
-	for _, check := range hostChecks {
-		checks = append(checks, check(ctx)...)
-	}
+	checks := checkSandboxes(ctx)
 	h, err := home.Open(homeDir)
 	if err != nil {
 		checks = append(checks, found("home", "folder", "", err).optionalIf(errors.Is(err, home.ErrMissing)))
 	} else {
 		checks = append(checks, found("home", "folder", h.Dir, nil))
-		for _, check := range homeChecks {
-			checks = append(checks, check(ctx, h)...)
-		}
+		checks = append(checks, checkHome(ctx, h)...)
 	}
 	return Report{Healthy: !slices.ContainsFunc(checks, func(c Check) bool { return c.State == Problem }), Checks: checks}, ctx.Err()
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/glassbox/glassbox/internal/canon"
@@ -16,11 +17,22 @@ import (
 	"github.com/glassbox/glassbox/internal/trust"
 )
 
-func checkKeys(_ context.Context, h *home.Home) (checks []Check) {
-	policies, trustErr := h.Trust() // checkTrust reports that error
+func checkHome(ctx context.Context, h *home.Home) []Check {
+	policies, trustErr := h.Trust()
+	sys, err := system.Open(ctx, h, system.Environment())
+	state := []Check{found("home", "databases", "", err)}
+	if err == nil {
+		defer func() { _ = sys.Close() }()
+		policies, trustErr = sys.Trust(ctx) // less what was withdrawn on other hosts
+		state = checkState(ctx, sys)
+	}
+	return slices.Concat(checkKeys(h, policies, trustErr == nil), checkTrust(policies, trustErr), state)
+}
+
+func checkKeys(h *home.Home, policies trust.Policies, policiesKnown bool) (checks []Check) {
 	for _, role := range trust.Roles {
 		key, err := h.Key(role)
-		if err == nil && trustErr == nil {
+		if err == nil && policiesKnown {
 			err = trustedNow(policies.For(role), role, key)
 		}
 		checks = append(checks, found("key", string(role), key.ID, err).optionalIf(errors.Is(err, home.ErrNoKey)))
@@ -39,10 +51,9 @@ func trustedNow(policy *trust.Policy, role trust.Role, key signing.Key) error {
 		Next("see `glassbox trust list`")
 }
 
-func checkTrust(_ context.Context, h *home.Home) (checks []Check) {
-	policies, err := h.Trust()
-	if err != nil {
-		return []Check{found("trust", "policies", "", err)}
+func checkTrust(policies trust.Policies, unreadable error) (checks []Check) {
+	if unreadable != nil {
+		return []Check{found("trust", "policies", "", unreadable)}
 	}
 	for _, role := range trust.Roles {
 		policy := cmp.Or(policies.For(role), &trust.Policy{Threshold: 1})
@@ -56,18 +67,13 @@ func checkTrust(_ context.Context, h *home.Home) (checks []Check) {
 	return checks
 }
 
-func checkState(ctx context.Context, h *home.Home) []Check {
-	sys, err := system.Open(ctx, h, system.Environment())
-	if err != nil {
-		return []Check{found("home", "databases", "", err)}
-	}
-	defer func() { _ = sys.Close() }()
+func checkState(ctx context.Context, sys *system.System) []Check {
 	tools, err := sys.Store.Tools(ctx)
 	checks := []Check{found("home", "databases", "state and vault are open and up to date", err)}
 	if err := sys.Unmoved(ctx); err != nil {
 		checks = append(checks, found("home", "unmoved data", "", err))
 	}
-	if _, err := h.VaultKeys(); err == nil { // checkKeys reports a file that cannot be read
+	if _, err := sys.Home.VaultKeys(); err == nil { // checkKeys reports a file that cannot be read
 		if err := sys.Vault.CheckKeys(ctx); err != nil {
 			checks = append(checks, found("home", "vault records", "", err))
 		}

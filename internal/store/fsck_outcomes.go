@@ -65,7 +65,7 @@ func (in *inspector) checkExecution(x inspectedExecution) {
 			attested[attestation.ID()] = true
 		}
 	}
-	for _, action := range ran.Actions {
+	for _, action := range ran.Runs() {
 		if !attested[action.AttestationID] {
 			in.problemf("%s: the attestation of action %.100q is missing", row, action.ActionID)
 		}
