@@ -56,6 +56,7 @@ func TestAFrozenWorkerThatWakesChangesNothing(t *testing.T) {
 			}
 			looptest.Must(s.WorkWith(worker.Options{Name: "twin"}))
 			s.recoveredOnce(r)
+			s.OK(s.Sys.Store.Sequence(s.Ctx, 100)) // which any worker may do at any time
 			before := s.state()
 			sleeper.thaw()
 			s.succeeds(sleeper)
