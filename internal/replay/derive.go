@@ -110,7 +110,7 @@ func (b *Bundle) apply(r *Request) error {
 	if err := b.Recipe.stampActions(); err != nil {
 		return err
 	}
-	return b.Validate()
+	return b.checkStructure() // the digests were made just now
 }
 
 func (r *Recipe) stampActions() (err error) {

@@ -10,6 +10,14 @@ import (
 
 // Validate enforces the bundle schema, and that the bundle agrees with itself.
 func (b Bundle) Validate() error {
+	if err := b.checkStructure(); err != nil {
+		return err
+	}
+	return canon.Within("recipe", b.Recipe.checkActions())
+}
+
+// checkStructure is all of Validate but the actions' digests, which cost the most.
+func (b Bundle) checkStructure() error {
 	if err := b.checkSchema(); err != nil {
 		return err
 	}
@@ -19,7 +27,10 @@ func (b Bundle) Validate() error {
 		canon.Unique("context", b.Context, func(c *ContextItem) string { return c.ID }),
 		canon.Within("execution", canon.Unique("model_configs", b.Execution.ModelConfigs,
 			func(m *ExecutionModel) string { return m.ModelID })),
-		canon.Within("recipe", b.Recipe.checkActions()),
+		canon.Within("recipe", cmp.Or(
+			canon.Unique("tools", b.Recipe.Tools, func(t *Tool) string { return t.ID }),
+			canon.Unique("actions", b.Recipe.Actions, func(a *Action) string { return a.ID }),
+		)),
 	)
 }
 
@@ -88,17 +99,13 @@ func (c *ContextItem) validate() error {
 
 func (r *Recipe) checkActions() error {
 	tools := byID(r.Tools, func(t *Tool) string { return t.ID })
-	return cmp.Or(
-		canon.Unique("tools", r.Tools, func(t *Tool) string { return t.ID }),
-		canon.Unique("actions", r.Actions, func(a *Action) string { return a.ID }),
-		canon.Each("actions", r.Actions, func(a *Action) error {
-			if tools[a.ToolID] == nil {
-				return canon.Require("tool_id", false, "names a tool that has no pin")
-			}
-			digest, err := a.digest(tools[a.ToolID])
-			return cmp.Or(err, canon.Require("action_digest", digest == a.ActionDigest, "does not match the action and its tool"))
-		}),
-	)
+	return canon.Each("actions", r.Actions, func(a *Action) error {
+		if tools[a.ToolID] == nil {
+			return canon.Require("tool_id", false, "names a tool that has no pin")
+		}
+		digest, err := a.digest(tools[a.ToolID])
+		return cmp.Or(err, canon.Require("action_digest", digest == a.ActionDigest, "does not match the action and its tool"))
+	})
 }
 
 // digest binds an action, less its own digest, to its tool's pin.
