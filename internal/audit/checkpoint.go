@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -89,6 +90,9 @@ func verifierOf(origin, publicKey string) (note.Verifier, error) {
 
 var errNoCheckpoint = errors.New("this is no checkpoint: it must hold all that `glassbox checkpoint` printed, with or without --json")
 
+// lineBreak includes the padding that a ticket or a mail adds. No line of a note has any of its own.
+var lineBreak = regexp.MustCompile(`[ \t]*(\r\n|\r|\n)[ \t]*`)
+
 // ParseCheckpoint reads a note, or the JSON that holds one. It does not verify the signature.
 func ParseCheckpoint(text []byte) (*Checkpoint, error) {
 	text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff")))
@@ -101,7 +105,7 @@ func ParseCheckpoint(text []byte) (*Checkpoint, error) {
 		}
 		text = bytes.TrimSpace([]byte(holder.Note))
 	}
-	signed := strings.ReplaceAll(string(text), "\r\n", "\n") + "\n"
+	signed := lineBreak.ReplaceAllString(string(text), "\n") + "\n"
 	_, err := note.Open([]byte(signed), note.VerifierList())
 	unverified, ok := errors.AsType[*note.UnverifiedNoteError](err)
 	if !ok {

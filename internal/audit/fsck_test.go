@@ -73,7 +73,9 @@ func TestAnIntactHistoryExtendsItsCheckpoints(t *testing.T) {
 	l.Work()
 	checkpoint(l)
 	l.Record(1)
-	for _, text := range []string{first.Note, "\ufeff" + strings.ReplaceAll(first.Note, "\n", "\r\n"), string(looptest.Must(json.Marshal(first)))} {
+	for _, text := range []string{
+		first.Note, strings.ReplaceAll(first.Note, "\n", " \r    "), "\ufeff" + strings.ReplaceAll(first.Note, "\n", "\r\n"), string(looptest.Must(json.Marshal(first))),
+	} {
 		expectFsck(l, text, 0, "extends the checkpoint")
 	}
 	expectFsck(l, strings.Replace(first.Note, fmt.Sprintf("\n%d\n", first.Size), "\n1\n", 1), 1, "no trusted worker key")
