@@ -49,7 +49,7 @@ func (a *Authorization) Approval() *signing.Signed[Approval] { return a.approval
 // Authorize verifies a claim from its bytes. Mode says whether keys are judged as of now or for a replay in the past.
 // What only a database can know (revocations, findings, the inventory) is left to the caller.
 func Authorize(claim Claim, policies trust.Policies, mode trust.Mode, at time.Time) (*Authorization, *reason.Problem) {
-	if problem := CheckApproval(claim.Approval, policies, mode, at); problem != nil {
+	if problem := checkApproval(claim.Approval, policies, mode, at); problem != nil {
 		return nil, problem
 	}
 	approved := claim.Approval.Payload()
@@ -71,8 +71,8 @@ func Authorize(claim Claim, policies trust.Policies, mode trust.Mode, at time.Ti
 	return a, nil
 }
 
-// CheckApproval demands enough trusted approvers, and a moment within the approval's lifetime.
-func CheckApproval(approval *signing.Signed[Approval], policies trust.Policies, mode trust.Mode, at time.Time) *reason.Problem {
+// checkApproval demands enough trusted approvers, and a moment within the approval's lifetime.
+func checkApproval(approval *signing.Signed[Approval], policies trust.Policies, mode trust.Mode, at time.Time) *reason.Problem {
 	if approval == nil {
 		return reason.ApprovalInvalid.Because("the approval is missing, or does not match its signatures")
 	}

@@ -28,7 +28,7 @@ var forms = []string{
 }
 
 func TestEveryFormIsTheSameEvent(t *testing.T) {
-	want := &Event{"tag", "urn:li:tag:é", "UPSERT", "status", []byte(`{"removed":true,"n":"é"}`), nil, 5, "a", 6}
+	want := &Event{"tag", "urn:li:tag:é", "UPSERT", "status", []byte(`{"removed":true,"n":"é"}`), nil, 5, 6}
 	for _, form := range forms {
 		if got, err := Decode([]byte(form)); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, %v", form, got, err)

@@ -53,8 +53,7 @@ type genericAspect struct {
 }
 
 type stamp struct {
-	Time  int64  `json:"time"`
-	Actor string `json:"actor"`
+	Time int64 `json:"time"`
 }
 
 type wireEvent struct {
@@ -96,7 +95,7 @@ func Decode(text []byte) (*Event, error) {
 	}
 	event := &Event{
 		EntityType: wire.EntityType, EntityURN: wire.EntityURN.value, ChangeType: wire.ChangeType, AspectName: wire.AspectName.value,
-		CreatedAt: wire.Created.value.Time, Actor: wire.Created.value.Actor, LastObserved: wire.Metadata.value.LastObserved.value,
+		CreatedAt: wire.Created.value.Time, LastObserved: wire.Metadata.value.LastObserved.value,
 	}
 	if event.Aspect, err = aspectBytes(wire.Aspect); err == nil {
 		event.Previous, err = aspectBytes(wire.Previous)

@@ -20,6 +20,5 @@ type Event struct {
 	Aspect       []byte // UTF-8 JSON; nil in a deletion
 	Previous     []byte // UTF-8 JSON; nil in a first write
 	CreatedAt    int64  // the created stamp's time in epoch milliseconds, or 0
-	Actor        string
-	LastObserved int64 // from the system metadata, in epoch milliseconds, or 0
+	LastObserved int64  // from the system metadata, in epoch milliseconds, or 0
 }

@@ -106,7 +106,10 @@ func (s *batchSummary) count(ctx context.Context, sys *system.System, batch stor
 		for _, result := range results {
 			s.next.Add(result)
 		}
-		if s.counted, s.spent = s.counted+store.PageSize, s.spent+time.Since(started); s.counted < size && !time.Now().Before(deadline) {
+		if len(results) == 0 {
+			break // items were deleted since the review
+		}
+		if s.counted, s.spent = s.counted+int64(len(results)), s.spent+time.Since(started); s.counted < size && !time.Now().Before(deadline) {
 			return nil
 		}
 	}

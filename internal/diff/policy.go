@@ -120,6 +120,6 @@ func comparePaths(a, b Rule) int { return strings.Compare(a.Path, b.Path) }
 
 func badPolicy(cause error) error {
 	return fault.BadInputf("the semantic policy is not valid: %w", cause).
-		Next(`A policy has a name, a version, an output_kind and rules such as ` +
-			`{"rule_id":"price","kind":"NUMERIC_TOLERANCE","path":"/price","absolute_tolerance":"0.01"}.`)
+		Next(`a policy has a name, a version, an output_kind and rules such as ` +
+			`{"rule_id":"price","kind":"NUMERIC_TOLERANCE","path":"/price","absolute_tolerance":"0.01"}`)
 }

@@ -1,8 +1,6 @@
 package home
 
 import (
-	"crypto/rand"
-	"encoding/hex"
 	"os"
 
 	"github.com/glassbox/glassbox/internal/signing"
@@ -82,8 +80,4 @@ func (h *Home) foundRole(role trust.Role) error {
 	return h.updateTrust(role, func(policy *trust.Policy) error { return policy.Add(key.ID, key.PublicKey(), nil, nil) })
 }
 
-func newKeyID(role trust.Role) string {
-	var suffix [4]byte
-	rand.Read(suffix[:])
-	return string(role) + "-" + hex.EncodeToString(suffix[:])
-}
+func newKeyID(role trust.Role) string { return string(role) + "-" + signing.RandomHex(4) }

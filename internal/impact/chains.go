@@ -3,11 +3,12 @@ package impact
 import (
 	"slices"
 
+	"github.com/glassbox/glassbox/internal/reason"
 	"github.com/glassbox/glassbox/internal/receipt"
 )
 
 // UpstreamQuarantined is the reason of a finding that comes down a chain of decisions.
-const UpstreamQuarantined = "UPSTREAM_DECISION_QUARANTINED"
+const UpstreamQuarantined = string(reason.UpstreamQuarantined)
 
 // Downstream returns the finding on a decision that rests on those receipts, which are quarantined or superseded.
 func Downstream(r *receipt.Receipt, upstreamIDs ...string) Finding {

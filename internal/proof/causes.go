@@ -73,14 +73,9 @@ func (v *verifier) checkFinding(cause Cause) error {
 
 // citedDecision returns the ID of the receipt that one of the source's evidence items cites, or "".
 func (v *verifier) citedDecision(evidenceID string) string {
-	for _, item := range v.Source().Payload().Evidence {
-		if item.ID == evidenceID && item.DataHubURN != nil {
-			if id, ok := receipt.IDFromDocumentURN(*item.DataHubURN); ok {
-				return id
-			}
-		}
-	}
-	return ""
+	item, _ := v.Source().Payload().EvidenceByID(evidenceID)
+	id, _ := item.Cites()
+	return id
 }
 
 func (v *verifier) checkClosure(cause Cause) (*outcome.Closure, error) {

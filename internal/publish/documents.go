@@ -15,7 +15,7 @@ import (
 
 // receiptDocument says what a decision was and what it read. It leaves out every digest of a value, since that of a
 // small value can be guessed.
-func receiptDocument(stored store.Receipt) (*catalog.Document, error) {
+func receiptDocument(stored store.Receipt) *catalog.Document {
 	r, err := stored.Peek()
 	if err != nil {
 		r = new(receipt.Receipt) // a damaged receipt is quarantined like any other, and must not hold up the rest
@@ -38,7 +38,7 @@ func receiptDocument(stored store.Receipt) (*catalog.Document, error) {
 		document.Title += " (replayed)"
 		document.Properties["glassbox.replay_of"] = prior.ID(receipt.Format.Kind)
 	}
-	return document, nil
+	return document
 }
 
 func supersessionDocument(id, runID string, s *outcome.Supersession) *catalog.Document {

@@ -40,7 +40,7 @@ type want struct {
 func receiptWant(owner int64, r store.Receipt) want {
 	return want{
 		owner: owner, key: store.DocumentKey{ReceiptSeq: r.Seq, Kind: store.ReceiptDocument}, urn: receipt.DocumentURN(r.ID),
-		document: func() (*catalog.Document, error) { return receiptDocument(r) },
+		document: func() (*catalog.Document, error) { return receiptDocument(r), nil },
 	}
 }
 

@@ -11,6 +11,9 @@ import (
 	"github.com/glassbox/glassbox/internal/signing"
 )
 
+// ModelConfigsExtension is the receipt extension that holds its models' replay configs, as a list of [ModelConfig].
+const ModelConfigsExtension = "glassbox.model_configs"
+
 // SpecVersion is the one version of the bundle format that is read and written.
 const SpecVersion = "0.1.0"
 
@@ -118,8 +121,8 @@ type Action struct {
 	ToolID                     string               `json:"tool_id"`
 }
 
-// InputReplaced reports whether the action claims, even in part, an input other than the recorded one.
-func (a *Action) InputReplaced() bool {
+// inputReplaced reports whether the action claims, even in part, an input other than the recorded one.
+func (a *Action) inputReplaced() bool {
 	return a.OriginalInputDigest != nil || a.InputOrigin != "" || a.InputEvidenceIDs != nil ||
 		a.InputVerificationAuthority != ""
 }

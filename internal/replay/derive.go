@@ -25,7 +25,7 @@ func CheckSource(b *VerifiedBundle, source *receipt.Verified) error {
 		return fault.Refusedf("the bundle was made from receipt %s, not from %s", canon.Short(named), canon.Short(source.ID())).
 			Next("check it against the receipt that it names")
 	}
-	const next = "Do not use this bundle; make a new one from the receipt."
+	const next = "do not use this bundle; make a new one from the receipt"
 	derived, err := Derive(source, b.Payload().declared())
 	if err != nil {
 		return fault.Refusedf("the bundle does not follow from its source receipt: %w", err).Next(next)

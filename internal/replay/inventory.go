@@ -20,8 +20,8 @@ const (
 	KindTool     ResourceKind = "TOOL"
 )
 
-// ResourceKinds lists every [ResourceKind].
-var ResourceKinds = []ResourceKind{KindAgent, KindWorkflow, KindModel, KindSkill, KindTool}
+// resourceKinds lists every [ResourceKind].
+var resourceKinds = []ResourceKind{KindAgent, KindWorkflow, KindModel, KindSkill, KindTool}
 
 // Resource is one exact version of something that is available to a replay.
 type Resource struct {
@@ -42,7 +42,7 @@ type Inventory struct {
 func (inv Inventory) Validate() error {
 	return canon.Each("resources", inv.Resources, func(r *Resource) error {
 		return cmp.Or(
-			canon.OneOf("kind", r.Kind, ResourceKinds...), canon.NonEmpty("resource_id", r.ID), canon.NonEmpty("version", r.Version),
+			canon.OneOf("kind", r.Kind, resourceKinds...), canon.NonEmpty("resource_id", r.ID), canon.NonEmpty("version", r.Version),
 		)
 	})
 }

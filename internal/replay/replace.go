@@ -37,7 +37,7 @@ func (b *Bundle) replaceInputs(replacements []ActionInputReplacement) error {
 		switch {
 		case action == nil:
 			return fmt.Errorf("the receipt has no action %.200q whose input could be replaced", r.ActionID)
-		case action.InputReplaced():
+		case action.inputReplaced():
 			return fmt.Errorf("the input of action %.200q is replaced twice", r.ActionID)
 		}
 		action.OriginalInputDigest = new(action.InputDigest)
@@ -54,7 +54,7 @@ func (b *Bundle) checkInputs() error {
 	context, cited := b.contextByID(), map[string]bool{}
 	for i := range b.Recipe.Actions {
 		action := &b.Recipe.Actions[i]
-		if !action.InputReplaced() {
+		if !action.inputReplaced() {
 			continue
 		}
 		if err := action.checkInput(context); err != nil {

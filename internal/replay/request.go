@@ -120,7 +120,7 @@ func (b Bundle) declared() Request {
 		}
 	}
 	for _, a := range b.Recipe.Actions {
-		if a.InputReplaced() {
+		if a.inputReplaced() {
 			r.ActionInputs = append(r.ActionInputs, ActionInputReplacement{
 				ActionID: a.ID, EvidenceIDs: a.InputEvidenceIDs, InputDigest: canon.HexDigest(a.InputDigest),
 				VerificationAuthority: a.InputVerificationAuthority,

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/glassbox/glassbox/internal/attest"
+	"github.com/glassbox/glassbox/internal/reason"
 )
 
 // Driver runs images in one kind of sandbox. It is safe for concurrent use, and passes the suite in sandboxtest.
@@ -34,13 +35,13 @@ type Outcome struct {
 
 // The codes of a [Failure].
 const (
-	Timeout       = "TIMEOUT"
-	MemoryLimit   = "MEMORY_LIMIT"
-	OutputLimit   = "OUTPUT_LIMIT"
-	InputLimit    = "INPUT_LIMIT"
-	ToolFailed    = "TOOL_FAILED"
-	BadResponse   = "BAD_RESPONSE"
-	ImageMismatch = "IMAGE_MISMATCH"
+	Timeout       = string(reason.Timeout)
+	MemoryLimit   = string(reason.MemoryLimit)
+	OutputLimit   = string(reason.OutputLimit)
+	InputLimit    = string(reason.InputLimit)
+	ToolFailed    = string(reason.ToolFailed)
+	BadResponse   = string(reason.BadResponse)
+	ImageMismatch = string(reason.ImageMismatch)
 )
 
 // Failure says that a tool ran and failed, or must not run. It is raw-free, so it can be stored and shown.

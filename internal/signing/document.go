@@ -11,8 +11,8 @@ import (
 	"github.com/glassbox/glassbox/internal/canon"
 )
 
-// MaxSignatures is the most signatures that one document may carry.
-const MaxSignatures = 64
+// maxSignatures is the most signatures that one document may carry.
+const maxSignatures = 64
 
 // Payload is the signed part of a document: a closed struct with rules of its own.
 type Payload interface {
@@ -200,8 +200,8 @@ func (f Format[P]) compare(claimed, actual integrity, idMatches bool) *DamageErr
 }
 
 func checkSigners(signatures []Signature) error {
-	if len(signatures) > MaxSignatures {
-		return fmt.Errorf("the document has more than the limit of %d signatures", MaxSignatures)
+	if len(signatures) > maxSignatures {
+		return fmt.Errorf("the document has more than the limit of %d signatures", maxSignatures)
 	}
 	for i, signature := range signatures {
 		if signature.KeyID == "" {

@@ -71,9 +71,6 @@ func (in *inspector) checkItem(batch string, item Item) canon.Digest {
 	in.agree(leaf.SourceReceiptID == item.ID, row, "its receipt")
 	bundle := openSigned(in, row, replay.Format, item.Bundle.Bytes(), &leaf.BundleID)
 	plan, err := replay.ParsePlan(item.Plan.Bytes())
-	if err == nil {
-		err = plan.Verify()
-	}
 	if err != nil {
 		in.problemf("%s: the plan is damaged: %v", row, err)
 	} else if bundle != nil {

@@ -60,15 +60,15 @@ func (s *System) keepRenewed(ctx context.Context, lease *store.Lease, stop conte
 func (s *System) HandBack(ctx context.Context, lease *store.Lease, cause error) error {
 	var setback *store.Setback
 	if cause != nil && ctx.Err() == nil && !errors.Is(cause, store.ErrLeaseLost) && len(lease.Claims) > 0 {
-		setback = SetbackOf(cause, lease.Claims[0].Retries)
+		setback = setbackOf(cause, lease.Claims[0].Retries)
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
 	return s.Store.Release(ctx, lease, setback)
 }
 
-// SetbackOf says how long work waits after an error, given how many it has met in a row.
-func SetbackOf(cause error, retries int64) *store.Setback {
+// setbackOf says how long work waits after an error, given how many it has met in a row.
+func setbackOf(cause error, retries int64) *store.Setback {
 	problem, known := errors.AsType[*reason.Problem](cause)
 	switch {
 	case known:

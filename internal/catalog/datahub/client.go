@@ -100,7 +100,7 @@ func (c *Client) Do(ctx context.Context, method, path string, query url.Values, 
 		}
 		wait := waitBefore(attempt, response.Header.Get("Retry-After"))
 		if status != http.StatusTooManyRequests && status < 500 || attempt == attempts || wait > longestWait {
-			failure := &StatusError{Status: status, Method: method, Path: path, Message: c.messageOf(answer), RetryAfter: wait, repeated: repeated}
+			failure := &StatusError{Status: status, Method: method, Path: path, Message: c.messageOf(answer), repeated: repeated}
 			return failure.explained()
 		}
 		repeated = repeated || status >= 500

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/glassbox/glassbox/internal/fault"
 )
@@ -16,8 +15,7 @@ const checkURL = "check " + URLVariable + " and the server, with `glassbox datah
 type StatusError struct {
 	Status       int
 	Method, Path string
-	Message      string        // the server's, if it gave one
-	RetryAfter   time.Duration // how long to stay away
+	Message      string // the server's, if it gave one
 
 	repeated bool // an earlier attempt got a 5xx, and may have been stored
 }

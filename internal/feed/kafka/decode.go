@@ -32,8 +32,7 @@ type changeLog struct {
 		LastObserved int64 `avro:"lastObserved"`
 	} `avro:"systemMetadata"`
 	Created struct {
-		Time  int64  `avro:"time"`
-		Actor string `avro:"actor"`
+		Time int64 `avro:"time"`
 	} `avro:"created"`
 }
 
@@ -69,6 +68,6 @@ func (r *registry) decode(ctx context.Context, topic string, value []byte) (*cha
 	return &changelog.Event{
 		EntityType: log.EntityType, EntityURN: log.EntityURN, ChangeType: log.ChangeType, AspectName: log.AspectName,
 		Aspect: log.Aspect.json(), Previous: log.Previous.json(),
-		CreatedAt: log.Created.Time, Actor: log.Created.Actor, LastObserved: log.System.LastObserved,
+		CreatedAt: log.Created.Time, LastObserved: log.System.LastObserved,
 	}, nil
 }

@@ -43,7 +43,6 @@ func TestOfficialEvents(t *testing.T) {
 					t.Fatalf("%s in schema %d: %v", name, id, err)
 				}
 				looptest.Equal(t, "URN", event.EntityURN, looptest.Dataset)
-				looptest.Equal(t, "actor", event.Actor, "urn:li:corpuser:zoë")
 				looptest.Equal(t, "times", [2]int64{event.CreatedAt, event.LastObserved}, [2]int64{e.at, e.at - 1})
 				looptest.Equal(t, name, classified(t, event), want)
 			}

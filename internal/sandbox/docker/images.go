@@ -175,7 +175,7 @@ func (d *Driver) Export(ctx context.Context, ref string) (exported v1.Image, cle
 	found, err := e.inspectImage(ctx, ref)
 	if errors.Is(err, errAbsent) {
 		return nil, nil, fault.NotFoundf("the container engine at %s has no image %q", e.DaemonHost(), ref).
-			Next("see which it has with: docker image ls")
+			Next("see which it has with `docker image ls`")
 	} else if err != nil {
 		return nil, nil, d.settle(ctx, err)
 	}

@@ -37,7 +37,7 @@ func Pull(ctx context.Context, reference string) (v1.Image, error) {
 			Next("check its name and tag")
 	case answered && (answer.StatusCode == http.StatusUnauthorized || answer.StatusCode == http.StatusForbidden):
 		return nil, fault.BadInputf("%s is no file, and %s denies access to it", reference, registry).
-			Next("check its name, or run: docker login %s", registry)
+			Next("check its name, or run `docker login %s`", registry)
 	case answered || unreachable:
 		return nil, fault.Unavailablef("%s is no file, and %s is not answering: %w", reference, registry, err).
 			Next("check its name and the connection, or give --image an archive")

@@ -159,7 +159,7 @@ func (s *Store) check(digest v1.Hash) error {
 func unreadable(digest v1.Hash, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return fault.Unavailablef("%w %s", ErrAbsent, digest).
-			Next("add the tool here from the same file, with: glassbox tool add")
+			Next("add the tool here from the same file, with `glassbox tool add`")
 	}
 	return fault.Unavailablef("reading the image store: %w", err)
 }

@@ -141,5 +141,5 @@ func (c *container) explain(status int, limits attest.Limits) error {
 		return sandbox.OutOfMemory(limits)
 	}
 	return fault.Unavailablef("%s could not start a container (status %d): %.500q", name, status, complaint).
-		Next("check this machine with: glassbox doctor")
+		Next("check this machine with `glassbox doctor`")
 }

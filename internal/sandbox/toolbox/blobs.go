@@ -58,7 +58,7 @@ func (t *Toolbox) withImage(ctx context.Context, pins attest.Image, use func() e
 			return ctx.Err()
 		} else if result.Err != nil { // not wrapped: it may be the cancellation of another caller's context
 			return fault.Unavailablef("fetching image %s: %s", pins.ID, result.Err.Error()).
-				Next("add the tool again from the same file, with: glassbox tool add")
+				Next("add the tool again from the same file, with `glassbox tool add`")
 		}
 	}
 	return use()
