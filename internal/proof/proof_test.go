@@ -315,10 +315,11 @@ func FuzzVerify(f *testing.F) {
 	l := looptest.New(f)
 	text := recovered(l, 1)[0]
 	trusted, want := policies(l), valid(l, text)
-	f.Add(text)
-	f.Add([]byte(`{"causes":[{}],"schema_version":"glassbox.proof.v1"}`))
-	f.Fuzz(func(t *testing.T, text []byte) {
-		if report, err := proof.Verify(text, trusted); err == nil && report.Closed && !slices.Equal(report.Story, want.Story) {
+	// Each of the fuzzer's processes has its own keys, so a proof as a seed would fail at its first signature.
+	f.Add([]byte{})
+	f.Add([]byte("\x10\x00\x01\x010"))
+	f.Fuzz(func(t *testing.T, edits []byte) {
+		if report, err := proof.Verify(fixture.Patch(text, edits), trusted); err == nil && report.Closed && !slices.Equal(report.Story, want.Story) {
 			t.Errorf("another story is valid: %q", report.Story)
 		}
 	})
