@@ -67,7 +67,7 @@ func MustEncode(document any) []byte {
 // DecodeClosed fills a struct from canonical text, and demands that the struct describe the text completely: no
 // unknown member, none left out unless tagged omitzero, and null only for a pointer.
 func DecodeClosed(canonical []byte, document any) error {
-	if err := json.Unmarshal(canonical, document, rejectUnknown); err != nil {
+	if err := Unmarshal(canonical, document, rejectUnknown); err != nil {
 		return Explain(err)
 	}
 	again, err := json.Marshal(document, sortMaps)
@@ -90,7 +90,7 @@ func DecodeInput(text []byte, input any) error {
 	if err := checkLimits(text, checkFinite); err != nil {
 		return err
 	}
-	return Explain(json.Unmarshal(text, input, rejectUnknown))
+	return Explain(Unmarshal(text, input, rejectUnknown))
 }
 
 // checkLimits makes one quick pass for size, depth and numbers. It leaves syntax to the parser.

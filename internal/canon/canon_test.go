@@ -113,6 +113,20 @@ var seeds = []string{
 	"{\"\ufb33\":1,\"\U0001f600\":2}", "\"\t\"", "\"\xed\xa0\x80\"",
 }
 
+func TestListsAreLimitedOutsideRawValues(t *testing.T) {
+	var input struct {
+		List []struct{}  `json:"list"`
+		Raw  canon.Value `json:"raw"`
+	}
+	list := "[" + strings.Repeat("{},", canon.MaxItems-1) + "{}]"
+	if err := canon.DecodeInput([]byte(`{"list":`+list+`,"raw":[1]}`), &input); err != nil || len(input.List) != canon.MaxItems {
+		t.Errorf("at the limit: %v", err)
+	}
+	if err := canon.DecodeInput([]byte(`{"list":[null,`+list[1:]+`}`), &input); err == nil || !strings.Contains(err.Error(), "past the limit") {
+		t.Errorf("past the limit: %v", err)
+	}
+}
+
 func FuzzDocument(f *testing.F) {
 	for _, seed := range seeds {
 		f.Add([]byte(seed))

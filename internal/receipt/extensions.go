@@ -26,7 +26,7 @@ func (e *Extensions) Set(name string, v any) {
 func Extension[T any](r *Receipt, name string) (T, bool) {
 	var value, zero T
 	text := r.Extensions[name]
-	if len(text) == 0 || text.Kind() == 'n' || json.Unmarshal(text, &value, json.RejectUnknownMembers(true)) != nil {
+	if len(text) == 0 || text.Kind() == 'n' || canon.Unmarshal(text, &value, json.RejectUnknownMembers(true)) != nil {
 		return zero, false
 	}
 	return value, true

@@ -126,8 +126,8 @@ func read(ctx context.Context, inputs []Input, noun string) *reader {
 		case r.err != nil:
 			r.err = fault.BadInputf("%w", r.err)
 		case r.objects == 0:
-			r.err = fault.BadInputf("the input holds no %s: no whole JSON object was found in it", noun).
-				Next("give JSON Lines, a JSON array of objects, or one object")
+			r.err = fault.BadInputf("the input holds no %s: no JSON object in it could be read", noun).
+				Next("correct any lines that are reported; a file is JSON Lines, a JSON array of objects, or one object")
 		}
 	}()
 	return r

@@ -17,23 +17,25 @@ import (
 )
 
 type server struct {
-	sys         *system.System
-	options     Options
-	routes      []*route
-	console     http.Handler
-	hosts       []string
-	requests    buckets // by token
-	wrongTokens buckets // by address
-	commits     sharedCommits
-	metrics     *metrics
+	sys          *system.System
+	options      Options
+	routes       []*route
+	console      http.Handler
+	hosts        []string
+	requests     buckets // by token
+	wrongTokens  buckets // by address
+	commits      sharedCommits
+	largeUploads chan struct{} // a slot for each that is in memory
+	metrics      *metrics
 }
 
 func newServer(sys *system.System, options Options) *server {
 	s := &server{
 		sys: sys, options: options, metrics: newMetrics(sys), commits: sharedCommits{sys: sys},
-		console:     console.New(sys, console.Options{Log: options.Log, Secure: options.secure()}),
-		requests:    buckets{perSecond: options.Rate, burst: options.Rate},
-		wrongTokens: buckets{perSecond: wrongTokensASecond, burst: wrongTokensAtOnce},
+		largeUploads: make(chan struct{}, largeUploadsAtOnce),
+		console:      console.New(sys, console.Options{Log: options.Log, Secure: options.secure()}),
+		requests:     buckets{perSecond: options.Rate, burst: options.Rate},
+		wrongTokens:  buckets{perSecond: wrongTokensASecond, burst: wrongTokensAtOnce},
 	}
 	for _, host := range append([]string{"localhost", options.Listen}, options.AllowHosts...) {
 		if name := hostName(host); name != "" {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"io"
 	"net/http"
 	"slices"
 
@@ -35,8 +36,24 @@ type upload struct {
 	only *textfile.Item // if it is one sound object
 }
 
-func readUpload(c *call) (u upload, err error) {
-	if u.text, err = c.body.all(); err != nil {
+// readInTurn lets a large body wait until there is room, since recording it takes about ten times its size.
+func (s *server) readInTurn(c *call) ([]byte, error) {
+	start, _ := io.ReadAll(io.LimitReader(c.body, maxJSONBytes+1))
+	if len(start) <= maxJSONBytes || c.body.err != nil {
+		return start, c.body.err
+	}
+	select {
+	case s.largeUploads <- struct{}{}:
+		context.AfterFunc(c.Context(), func() { <-s.largeUploads }) // the context ends with the request
+	case <-c.Context().Done():
+		return nil, c.Context().Err()
+	}
+	text, _ := io.ReadAll(io.MultiReader(bytes.NewReader(start), c.body))
+	return text, c.body.err
+}
+
+func (s *server) readUpload(c *call) (u upload, err error) {
+	if u.text, err = s.readInTurn(c); err != nil {
 		return u, err
 	}
 	count := 0
@@ -52,7 +69,7 @@ func readUpload(c *call) (u upload, err error) {
 }
 
 func (s *server) record(c *call) (intake, error) {
-	u, err := readUpload(c)
+	u, err := s.readUpload(c)
 	if err != nil {
 		return intake{}, err
 	}
@@ -77,7 +94,7 @@ func (s *server) importReceipts(c *call) (intake, error) {
 			claim.WildcardQuery = new(c.flag("wildcard_query"))
 		}
 	}
-	u, err := readUpload(c)
+	u, err := s.readUpload(c)
 	if err != nil {
 		return intake{}, err
 	}
@@ -87,7 +104,7 @@ func (s *server) importReceipts(c *call) (intake, error) {
 }
 
 func (s *server) importValues(c *call) (intake, error) {
-	u, err := readUpload(c)
+	u, err := s.readUpload(c)
 	if err != nil {
 		return intake{}, err
 	}

@@ -17,6 +17,7 @@ const (
 	maxIntakeBytes      = 32 << 20
 	maxCorrectionsBytes = 256 << 20
 	maxIntakeItems      = 100_000
+	largeUploadsAtOnce  = 2 // of those over maxJSONBytes
 	maxRefs             = 1000
 	defaultPage         = 100
 	maxPage             = 500

@@ -1,6 +1,7 @@
 package toolbox
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -135,23 +136,33 @@ func schemaDigest(schema []byte) (canon.Digest, error) {
 
 // readProgram returns the program, which it reads from the path if it is nil.
 func readProgram(kind, flag, path string, program []byte) (_ []byte, err error) {
+	size := int64(len(program))
 	if program == nil {
-		if program, err = readAtMost(path, maxProgramBytes+1); err != nil {
+		if program, size, err = readAtMost(path, maxProgramBytes); err != nil {
 			return nil, fault.BadInputf("cannot read the %s: %w", kind, err).Next("give %s the path of its file", flag)
 		}
 	}
-	if len(program) > maxProgramBytes {
+	if size > maxProgramBytes {
 		return nil, fault.BadInputf("the %s is larger than the limit of %s", kind, attest.Size(maxProgramBytes)).
 			Next("build it without debugging information or embedded data")
 	}
 	return program, nil
 }
 
-func readAtMost(path string, limit int64) ([]byte, error) {
+// readAtMost leaves a file unread if its size is known to be past the limit. That of a pipe is not.
+func readAtMost(path string, limit int64) (_ []byte, size int64, err error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	data, err := io.ReadAll(io.LimitReader(file, limit))
-	return data, errors.Join(err, file.Close())
+	defer func() { _ = file.Close() }()
+	if info, err := file.Stat(); err == nil {
+		size = info.Size()
+	}
+	if size > limit {
+		return nil, size, nil
+	}
+	data := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	size, err = data.ReadFrom(io.LimitReader(file, limit+1))
+	return data.Bytes(), size, err
 }

@@ -1,0 +1,31 @@
+package canon
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// MaxItems is how many items the lists of one document may have between them. Those inside a raw [Value] do not count.
+const MaxItems = 500_000
+
+var errTooManyItems = FormError(fmt.Sprintf("is past the limit of %d list items in one JSON text", MaxItems))
+
+// Unmarshal is [json.Unmarshal] for text from outside, where each "{}," could otherwise become a whole struct.
+func Unmarshal(text []byte, into any, options ...json.Options) error {
+	if len(text) <= 2*MaxItems {
+		return json.Unmarshal(text, into, options...)
+	}
+	items := 0
+	count := json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, _ any) error {
+		if parent, _ := decoder.StackIndex(decoder.StackDepth()); parent == '[' {
+			if items++; items > MaxItems {
+				return errTooManyItems
+			}
+		}
+		return errors.ErrUnsupported // which leaves the value to be read as usual
+	})
+	return json.Unmarshal(text, into, json.JoinOptions(options...), json.WithUnmarshalers(count))
+}
