@@ -38,8 +38,12 @@ that an approval signs, and runs nothing.
 				if a.json {
 					return a.streamReview(ctx, sys, batch, review, listing.values)
 				}
-				items, err := recovery.Items(ctx, sys, batch, 0, listing.rows(batch), listing.values)
-				if err != nil {
+				var items []recovery.Item
+				if err := recovery.EachItem(ctx, sys, batch, int64(listing.rows(batch)), listing.values, func(item recovery.Item) error {
+					item.DryRun = nil // the table does not show it, and it can be large
+					items = append(items, item)
+					return nil
+				}); err != nil {
 					return err
 				}
 				return a.print(nil, func(p *page) { printReview(p, review, items) })
@@ -87,14 +91,8 @@ func (a *app) streamReview(ctx context.Context, sys *system.System, batch store.
 		return err
 	}
 	out.nextArray("decisions")
-	for from := int64(0); from < review.Prepared; from += store.PageSize {
-		items, err := recovery.Items(ctx, sys, batch, from, store.PageSize, values)
-		for i := 0; i < len(items) && err == nil; i++ {
-			err = out.add(items[i])
-		}
-		if err != nil {
-			return err
-		}
+	if err := recovery.EachItem(ctx, sys, batch, review.Prepared, values, func(item recovery.Item) error { return out.add(item) }); err != nil {
+		return err
 	}
 	return out.end(nil)
 }

@@ -90,7 +90,11 @@ func (tx *Tx) Now() time.Time {
 }
 
 // All returns every row. T is a single column's type, or a struct whose fields take the columns in order.
-func All[T any](tx *Tx, text string, args ...any) (all []T) {
+func All[T any](tx *Tx, text string, args ...any) []T {
+	return rowsWhile[T](tx, text, args, func([]any) bool { return true })
+}
+
+func rowsWhile[T any](tx *Tx, text string, args []any, more func(columns []any) bool) (all []T) {
 	if tx.Failed() {
 		return nil
 	}
@@ -104,7 +108,9 @@ func All[T any](tx *Tx, text string, args ...any) (all []T) {
 	targets := targetsOf(nil, reflect.ValueOf(&row).Elem())
 	for rows.Next() && tx.err == nil {
 		tx.Fail(rows.Scan(targets...))
-		all = append(all, row)
+		if all = append(all, row); !more(targets) {
+			break
+		}
 	}
 	if tx.Fail(rows.Err()); tx.err != nil {
 		return nil

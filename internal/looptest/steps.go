@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/glassbox/glassbox/internal/approval"
+	"github.com/glassbox/glassbox/internal/database"
 	"github.com/glassbox/glassbox/internal/impact"
 	"github.com/glassbox/glassbox/internal/quarantine"
 	"github.com/glassbox/glassbox/internal/reason"
@@ -143,3 +144,10 @@ func (l *Loop) Status() store.Status { return Must(l.Sys.Store.Status(l.Ctx)) }
 
 // Key returns the home's key for a role.
 func (l *Loop) Key(role trust.Role) signing.Key { return Must(l.Sys.Home.Key(role)) }
+
+// ShortPages makes every decision count as too large to share a page. The test must not be parallel.
+func (l *Loop) ShortPages() {
+	usual := database.PageBytes
+	database.PageBytes = 1
+	l.Cleanup(func() { database.PageBytes = usual })
+}

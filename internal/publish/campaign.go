@@ -19,8 +19,9 @@ func Campaign(ctx context.Context, sys *system.System, lease *store.Lease, campa
 	}
 	for done := 0; ; {
 		page, err := sys.Store.Unmarked(ctx, campaign.Seq)
-		if err == nil && len(page) > 0 {
-			err = mark(ctx, sys, lease, campaign.Seq, page)
+		if err == nil {
+			err = system.InParts(ctx, sys, page, system.ReceiptsOnly, func(u store.Unmarked) []int64 { return []int64{u.ReceiptSeq} },
+				func(part []store.Unmarked) error { return mark(ctx, sys, lease, campaign.Seq, part) })
 		}
 		if err != nil {
 			return err
@@ -115,6 +116,9 @@ func mark(ctx context.Context, sys *system.System, lease *store.Lease, campaignS
 // no lease, since a Document can be created only once.
 func Receipts(ctx context.Context, sys *system.System) error {
 	seqs, err := sys.Store.Unpublished(ctx)
+	if err == nil {
+		seqs, err = system.FitSeqs(ctx, sys, seqs, system.ReceiptsOnly)
+	}
 	if err != nil {
 		return err
 	}

@@ -87,7 +87,7 @@ func resolveIncident(ctx context.Context, sys *system.System, lease *store.Lease
 func readBackAll(ctx context.Context, sys *system.System, lease *store.Lease, campaign store.Campaign) (*merkle.Builder, error) {
 	tree := new(merkle.Builder)
 	for after := int64(0); ; {
-		page, err := sys.Store.Relations(ctx, campaign.Seq, after)
+		page, err := relations(ctx, sys, campaign.Seq, after)
 		if err != nil || len(page) == 0 {
 			return tree, err
 		}
@@ -116,6 +116,15 @@ func readBackAll(ctx context.Context, sys *system.System, lease *store.Lease, ca
 			return nil, err
 		}
 	}
+}
+
+// relations returns a campaign's next decisions. A Document lists what its receipt read, so it is about as large.
+func relations(ctx context.Context, sys *system.System, campaignSeq, after int64) ([]store.Relation, error) {
+	page, err := sys.Store.Relations(ctx, campaignSeq, after)
+	if err != nil {
+		return nil, err
+	}
+	return system.Fit(ctx, sys, page, system.ReceiptsOnly, func(r store.Relation) []int64 { return []int64{r.Source.Seq} })
 }
 
 func publishedReceipt(seq int64, id string) want {

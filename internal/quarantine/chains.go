@@ -16,6 +16,9 @@ import (
 func spread(ctx context.Context, sys *system.System, campaignSeq int64) error {
 	for {
 		links, err := sys.Store.Links(ctx, campaignSeq)
+		if err == nil {
+			links, err = system.Fit(ctx, sys, links, system.ReceiptsOnly, func(l store.Link) []int64 { return []int64{l.DependentSeq} })
+		}
 		if err != nil || len(links) == 0 {
 			return err
 		}

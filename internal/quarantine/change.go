@@ -98,7 +98,7 @@ func unfinished(cause error) error {
 	case errors.Is(cause, context.Canceled):
 		return fault.Refusedf("interrupted: " + stored).Next(next)
 	case fault.FamilyOf(cause) == fault.Unavailable:
-		return fault.Unavailablef(stored+": %w", cause).Next(next)
+		return fault.Unavailablef(stored+": %w", cause).Then(next)
 	}
 	return fmt.Errorf(stored+": %w", cause)
 }

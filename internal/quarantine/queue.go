@@ -63,6 +63,9 @@ func (s selection) pages(ctx context.Context, sys *system.System, visit func(seq
 			page.Limit = min(store.PageSize, s.Limit-seen)
 		}
 		seqs, err := sys.Store.Queue(ctx, page)
+		if err == nil {
+			seqs, err = system.FitSeqs(ctx, sys, seqs, system.ReceiptsOnly)
+		}
 		if err != nil || len(seqs) == 0 {
 			return err
 		}

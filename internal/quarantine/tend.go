@@ -82,7 +82,7 @@ func scan(ctx context.Context, sys *system.System, campaign store.Campaign, prog
 				found = append(found, *f)
 			}
 		}
-		if after = campaign.ScanUntil; len(page) == store.PageSize {
+		if after = campaign.ScanUntil; len(page) > 0 {
 			after = page[len(page)-1].Seq
 		}
 		if err := sys.Store.CommitScan(ctx, campaign.Seq, after, found); err != nil {

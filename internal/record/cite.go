@@ -11,6 +11,7 @@ import (
 	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/receipt"
+	"github.com/glassbox/glassbox/internal/store"
 	"github.com/glassbox/glassbox/internal/system"
 	"github.com/glassbox/glassbox/internal/vault"
 )
@@ -41,22 +42,38 @@ func (r *recorder) admitCiting(ctx context.Context, sys *system.System, drafts [
 			}
 			earlier[d.RunID] = true
 		}
-		cited, err := lookUpCited(ctx, sys, ready)
+		refs, err := sys.Store.Current(ctx, citedBy(ready...))
 		if err != nil {
 			return err
 		}
-		refuseInParallel(ready, func(d draft) error {
-			if err := canon.Each("evidence", d.decision.Evidence, func(e *evidence) error { return e.resolve(cited) }); err != nil {
-				return err
-			}
-			return r.sign(d)
-		})
-		if err := admit(ctx, sys, each.Map(ready, func(d draft) *candidate { return d.candidate })); err != nil {
+		if err := system.InParts(ctx, sys, ready, system.WithValues,
+			func(d draft) []int64 { return each.Map(citedBy(d), func(r string) int64 { return refs[r].Seq }) },
+			func(part []draft) error { return r.admitResolved(ctx, sys, part, refs) },
+		); err != nil {
 			return err
 		}
 		drafts = later
 	}
 	return nil
+}
+
+func (r *recorder) admitResolved(ctx context.Context, sys *system.System, drafts []draft, refs map[string]store.Ref) error {
+	cited, err := lookUpCited(ctx, sys, citedBy(drafts...), refs)
+	if err != nil {
+		return err
+	}
+	refuseInParallel(drafts, func(d draft) error {
+		if err := canon.Each("evidence", d.decision.Evidence, func(e *evidence) error { return e.resolve(cited) }); err != nil {
+			return err
+		}
+		return r.sign(d)
+	})
+	err = admit(ctx, sys, each.Map(drafts, func(d draft) *candidate { return d.candidate }))
+	// A citation may have grown into a copy of a large output, which the rest of the page must not keep.
+	for _, d := range drafts {
+		d.decision.Evidence, d.values, d.arrival = nil, nil, store.Arrival{}
+	}
+	return err
 }
 
 // citedOutput is a decision that others cite. Its value is absent if the vault does not hold it.
@@ -66,9 +83,7 @@ type citedOutput struct {
 	value     canon.Value
 }
 
-// lookUpCited returns what each reference names, leaving out those that name nothing.
-func lookUpCited(ctx context.Context, sys *system.System, drafts []draft) (map[string]citedOutput, error) {
-	var references []string
+func citedBy(drafts ...draft) (references []string) {
 	for _, d := range drafts {
 		for _, e := range d.decision.Evidence {
 			if e.Decision != nil {
@@ -76,11 +91,11 @@ func lookUpCited(ctx context.Context, sys *system.System, drafts []draft) (map[s
 			}
 		}
 	}
-	references = slices.Compact(slices.Sorted(slices.Values(references)))
-	refs, err := sys.Store.Current(ctx, references)
-	if err != nil {
-		return nil, err
-	}
+	return slices.Compact(slices.Sorted(slices.Values(references)))
+}
+
+// lookUpCited returns what each reference names, leaving out those that name nothing.
+func lookUpCited(ctx context.Context, sys *system.System, references []string, refs map[string]store.Ref) (map[string]citedOutput, error) {
 	receipts, err := sys.Store.Receipts(ctx, each.Map(references, func(r string) int64 { return refs[r].Seq }))
 	if err != nil {
 		return nil, err
@@ -90,7 +105,11 @@ func lookUpCited(ctx context.Context, sys *system.System, drafts []draft) (map[s
 		return nil, err
 	}
 	cited := map[string]citedOutput{}
-	for reference, ref := range refs {
+	for _, reference := range references {
+		ref, known := refs[reference]
+		if !known {
+			continue
+		}
 		payload, err := receipts[ref.Seq].Peek()
 		if err != nil {
 			return nil, err

@@ -22,6 +22,12 @@ type supply struct {
 		RunID     string `json:"run_id"`
 		dataflow.Values
 	}
+	seq int64 // of its receipt
+}
+
+// matched is a supply beside its receipt, which is held only while its part of the page is stored.
+type matched struct {
+	*supply
 	stored  store.Receipt
 	payload *receipt.Receipt
 }
@@ -32,11 +38,10 @@ func Values(ctx context.Context, sys *system.System, input Input, opts Options) 
 	return stream(ctx, []Input{input}, "values", opts, func(ctx context.Context, page []*item) (func() error, error) {
 		supplies := each.Map(page, func(it *item) *supply { return &supply{item: it} })
 		refuseInParallel(supplies, (*supply).parse)
-		if err := findReceipts(ctx, sys, unsettled(supplies)); err != nil {
-			return nil, err
-		}
-		refuseInParallel(unsettled(supplies), (*supply).check)
-		return func() error { return putValues(ctx, sys, unsettled(supplies)) }, nil
+		return func() error {
+			return system.InParts(ctx, sys, unsettled(supplies), system.WithValues, func(s *supply) []int64 { return []int64{s.seq} },
+				func(part []*supply) error { return putValues(ctx, sys, part) })
+		}, findReceipts(ctx, sys, unsettled(supplies))
 	})
 }
 
@@ -64,23 +69,15 @@ func findReceipts(ctx context.Context, sys *system.System, supplies []*supply) e
 		return err
 	}
 	byID, err := sys.Store.ByID(ctx, each.Map(supplies, func(s *supply) string { return s.line.ReceiptID }))
-	if err != nil {
-		return err
-	}
-	seqs := each.Map(supplies, func(s *supply) int64 {
-		if s.line.ReceiptID != "" {
-			return byID[s.line.ReceiptID].Seq
+	for _, s := range supplies {
+		if s.seq = byRun[s.line.RunID].Seq; s.line.ReceiptID != "" {
+			s.seq = byID[s.line.ReceiptID].Seq
 		}
-		return byRun[s.line.RunID].Seq
-	})
-	stored, err := sys.Store.Receipts(ctx, seqs)
-	for i, s := range supplies {
-		s.stored = stored[seqs[i]]
 	}
 	return err
 }
 
-func (s *supply) check() (err error) {
+func (s *matched) check() (err error) {
 	if s.stored.ID == "" {
 		return fault.NotFoundf("these values belong to no stored receipt").Next("import the receipt, and give its run_id or its whole receipt_id")
 	}
@@ -94,8 +91,15 @@ func (s *supply) check() (err error) {
 	return s.line.Check(s.payload)
 }
 
-func putValues(ctx context.Context, sys *system.System, supplies []*supply) error {
-	ids := each.Map(supplies, func(s *supply) string { return s.ReceiptID })
+func putValues(ctx context.Context, sys *system.System, part []*supply) error {
+	stored, err := sys.Store.Receipts(ctx, each.Map(part, func(s *supply) int64 { return s.seq }))
+	if err != nil {
+		return err
+	}
+	supplies := each.Map(part, func(s *supply) *matched { return &matched{supply: s, stored: stored[s.seq]} })
+	refuseInParallel(supplies, (*matched).check)
+	supplies = unsettled(supplies)
+	ids := each.Map(supplies, func(s *matched) string { return s.ReceiptID })
 	before, err := sys.Vault.Fetch(ctx, ids...)
 	if err != nil {
 		return err
@@ -123,7 +127,7 @@ func putValues(ctx context.Context, sys *system.System, supplies []*supply) erro
 	if err != nil {
 		return err
 	}
-	refuseInParallel(supplies, func(s *supply) error {
+	refuseInParallel(supplies, func(s *matched) error {
 		_, err := after.Values(s.ReceiptID, s.payload)
 		if errors.Is(err, vault.ErrAbsent) {
 			return errors.New("this run's values were erased with `vault forget`, and cannot come back")

@@ -3,7 +3,6 @@ package recovery
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/glassbox/glassbox/internal/canon"
@@ -43,25 +42,42 @@ type upstream struct {
 	output canon.Value
 }
 
-func loadUpstreams(ctx context.Context, sys *system.System, ids []string) (map[string]upstream, error) {
-	standing, err := sys.Store.Upstreams(ctx, slices.Compact(slices.Sorted(slices.Values(ids))))
-	if err != nil || len(standing) == 0 {
-		return nil, err
+func (d *draft) upstreams() []string {
+	if d.source == nil {
+		return nil
 	}
-	ids = slices.Collect(maps.Keys(standing))
-	raw, err := fetchValues(ctx, sys, each.Map(ids, func(id string) int64 { return standing[id].Newest.Seq }), nil)
+	return d.source.Payload().Upstreams()
+}
+
+func citedBy(drafts []*draft) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(each.Map(drafts, (*draft).upstreams)...))))
+}
+
+// loadUpstreams returns the first drafts, as many as have room for what they cite, and those upstreams.
+func loadUpstreams(ctx context.Context, sys *system.System, drafts []*draft) ([]*draft, map[string]upstream, error) {
+	standing, err := sys.Store.Upstreams(ctx, citedBy(drafts))
+	if err != nil || len(standing) == 0 {
+		return drafts, nil, err
+	}
+	newest := func(id string) int64 { return standing[id].Newest.Seq }
+	drafts, err = system.Fit(ctx, sys, drafts, system.WithValues, func(d *draft) []int64 { return each.Map(d.upstreams(), newest) })
 	if err != nil {
-		return nil, err
+		return nil, nil, err
+	}
+	ids := slices.DeleteFunc(citedBy(drafts), func(id string) bool { return newest(id) == 0 })
+	raw, err := fetchValues(ctx, sys, each.Map(ids, newest), nil)
+	if err != nil {
+		return nil, nil, err
 	}
 	upstreams := map[string]upstream{}
 	for _, id := range ids {
-		values, bindings, err := raw.of(standing[id].Newest.Seq)
+		values, bindings, err := raw.of(newest(id))
 		if fault.FamilyOf(err) == fault.Unavailable {
-			return nil, err
+			return nil, nil, err
 		}
 		upstreams[id] = upstream{standing[id], values.FinalOutput(bindings)}
 	}
-	return upstreams, nil
+	return drafts, upstreams, nil
 }
 
 // cite points the evidence on other decisions at their newest receipts, and reads it from their outputs. Waits says

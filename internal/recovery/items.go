@@ -6,6 +6,7 @@ import (
 
 	"github.com/glassbox/glassbox/internal/approval"
 	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/database"
 	"github.com/glassbox/glassbox/internal/dryrun"
 	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/receipt"
@@ -17,6 +18,7 @@ import (
 
 // Item is one prepared decision, for a reviewer.
 type Item struct {
+	Place     int64 `json:"-"`
 	store.Ref `json:",embed"`
 	BundleID  string         `json:"bundle_id"`
 	Mode      replay.Mode    `json:"mode"`
@@ -76,14 +78,34 @@ func (item openItem) readings() []ItemReading {
 	})
 }
 
-// Items returns a page of a batch's decisions, from a place on, each with its dry run.
+func (item openItem) freshKey() string { return vault.FreshKey(item.leafHash) }
+
+// fitValues keeps the first items whose old values and fresh readings fit in a page.
+func fitValues(ctx context.Context, sys *system.System, items []openItem) ([]openItem, error) {
+	sizes, err := sys.Vault.Sizes(ctx, slices.Concat(each.Map(items, openItem.freshKey), each.Map(items, func(o openItem) string { return o.ID })))
+	return database.Fit(items, func(o openItem) int { return sizes[o.ID] + sizes[o.freshKey()] }), err
+}
+
+// EachItem calls visit for that many of a batch's first decisions.
+func EachItem(ctx context.Context, sys *system.System, batch store.Batch, count int64, withValues bool, visit func(Item) error) error {
+	return eachPlace(min(count, batch.Document.Is.Size), visit, func(from int64, limit int) ([]Item, error) {
+		return Items(ctx, sys, batch, from, limit, withValues)
+	})
+}
+
+func (item Item) place() int64 { return item.Place }
+
+// Items returns a page of a batch's decisions, from a place on, each with its dry run. A page of large ones is short.
 func Items(ctx context.Context, sys *system.System, batch store.Batch, from int64, limit int, withValues bool) ([]Item, error) {
 	opened, err := openItems(ctx, sys, batch, from, limit)
+	if err == nil && withValues {
+		opened, err = fitValues(ctx, sys, opened)
+	}
 	if err != nil {
 		return nil, err
 	}
 	items := each.InParallel(opened, func(o openItem) Item {
-		item := Item{Ref: o.Ref, BundleID: o.bundle.ID(), Mode: o.bundle.Payload().Mode, Readings: o.readings()}
+		item := Item{Place: o.Place, Ref: o.Ref, BundleID: o.bundle.ID(), Mode: o.bundle.Payload().Mode, Readings: o.readings()}
 		if plan, err := replay.ParsePlan(o.Plan.Bytes()); err == nil {
 			item.DryRun, _ = dryrun.Describe(o.bundle, plan) // nil for a plan of another bundle
 		}
@@ -95,8 +117,7 @@ func Items(ctx context.Context, sys *system.System, batch store.Batch, from int6
 	if !withValues {
 		return items, nil
 	}
-	raw, err := fetchValues(ctx, sys, each.Map(opened, func(o openItem) int64 { return o.Seq }),
-		each.Map(opened, func(o openItem) string { return vault.FreshKey(o.leafHash) }))
+	raw, err := fetchValues(ctx, sys, each.Map(opened, func(o openItem) int64 { return o.Seq }), each.Map(opened, openItem.freshKey))
 	if err != nil {
 		return nil, err
 	}

@@ -26,28 +26,38 @@ func createJobsOf(ctx context.Context, sys *system.System, a store.Approval, pro
 		return err
 	}
 	for from, size := a.NextPlace, batch.Document.Is.Size; from < size; from += store.PageSize {
-		items, err := sys.Store.Items(ctx, batch.Seq, from, store.PageSize)
+		jobs, err := newJobs(ctx, sys, batch, from, min(from+store.PageSize, size))
 		if err != nil {
 			return err
-		}
-		prover := sys.Store.BatchProver(ctx, batch)
-		for _, item := range items {
-			prover.Offer(item.Place, item.Hashes)
-		}
-		jobs := each.InParallel(items, newJob)
-		for i, item := range items {
-			// A damaged tree gives a proof that proves nothing, and the worker refuses that job with its reason.
-			if jobs[i].Proof, err = prover.Prove(item.Place); err != nil && !errors.Is(err, merkle.ErrDamaged) {
-				return err
-			}
 		}
 		// If another process got to this page first, it is ahead, and a worker finishes whatever it leaves.
 		if made, err := sys.Store.CreateJobs(ctx, a.Seq, batch, from, jobs); err != nil || !made {
 			return err
 		}
-		progress.Report(int(from)+len(items), int(size))
+		progress.Report(int(from)+len(jobs), int(size))
 	}
 	return nil
+}
+
+func newJobs(ctx context.Context, sys *system.System, batch store.Batch, from, to int64) (jobs []store.NewJob, err error) {
+	prover := sys.Store.BatchProver(ctx, batch)
+	for from < to {
+		items, err := sys.Store.Items(ctx, batch.Seq, from, int(to-from))
+		if err != nil || len(items) == 0 {
+			return jobs, err
+		}
+		for _, item := range items {
+			prover.Offer(item.Place, item.Hashes)
+		}
+		for i, job := range each.InParallel(items, newJob) {
+			// A damaged tree gives a proof that proves nothing, and the worker refuses that job with its reason.
+			if job.Proof, err = prover.Prove(items[i].Place); err != nil && !errors.Is(err, merkle.ErrDamaged) {
+				return nil, err
+			}
+			jobs, from = append(jobs, job), items[i].Place+1
+		}
+	}
+	return jobs, nil
 }
 
 func newJob(item store.Item) store.NewJob {

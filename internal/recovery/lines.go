@@ -10,6 +10,7 @@ import (
 
 	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/corrections"
+	"github.com/glassbox/glassbox/internal/database"
 	"github.com/glassbox/glassbox/internal/dataflow"
 	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/fault"
@@ -73,7 +74,10 @@ func (p *preparer) readFile(ctx context.Context, file io.Reader, into *spool) er
 			continue
 		}
 		page, size = append(page, row), size+len(row.Reading.Cell)+len(row.Reading.Value.JSON())
-		if len(page) == 4*store.PageSize || size > canon.MaxBytes {
+		for _, input := range row.ActionInputs {
+			size += len(input.JSON())
+		}
+		if len(page) == 4*store.PageSize || size > database.PageBytes {
 			if err := p.spoolRows(ctx, page, into); err != nil {
 				return err
 			}

@@ -116,28 +116,32 @@ type pageFacts struct {
 	upstreams map[string]upstream
 }
 
+// draftPage drafts the first of a page's decisions: as many as fit in memory, with those that they cite.
 func (p *preparer) draftPage(ctx context.Context, page []correction) ([]*draft, error) {
+	page, err := system.Fit(ctx, p.sys, page, system.WithValues, func(c correction) []int64 { return []int64{c.receiptSeq} })
+	if err != nil {
+		return nil, err
+	}
 	cases, err := p.sys.Store.Cases(ctx, each.Map(page, func(c correction) int64 { return c.receiptSeq }))
 	if err != nil {
 		return nil, err
 	}
 	drafts := each.InParallel(cases, p.open)
+	var facts pageFacts
+	if drafts, facts.upstreams, err = loadUpstreams(ctx, p.sys, drafts); err != nil {
+		return nil, err
+	}
 	var pins []replay.Resource
-	var entities, cited []string
+	var entities []string
 	for i, d := range drafts {
 		if d.correction = page[i]; d.source != nil {
 			pins, entities = append(pins, replay.Pins(d.source.Payload())...), append(entities, d.source.Payload().Entities()...)
-			cited = append(cited, d.source.Payload().Upstreams()...)
 		}
 	}
-	var facts pageFacts
-	if facts.values, err = p.sys.Vault.Fetch(ctx, each.Map(cases, func(c store.Case) string { return c.ID })...); err != nil {
+	if facts.values, err = p.sys.Vault.Fetch(ctx, each.Map(drafts, func(d *draft) string { return d.ID })...); err != nil {
 		return nil, err
 	}
 	if facts.inventory, err = p.sys.Store.Inventory(ctx, pins); err != nil {
-		return nil, err
-	}
-	if facts.upstreams, err = loadUpstreams(ctx, p.sys, cited); err != nil {
 		return nil, err
 	}
 	if facts.changes, err = p.sys.Store.ChangesOn(ctx, entities); err != nil {

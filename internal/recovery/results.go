@@ -22,6 +22,7 @@ const (
 
 // Result is where one decision of a batch stands, and what its replay found.
 type Result struct {
+	Place           int64 `json:"-"`
 	store.Ref       `json:",embed"`
 	Stage           store.Stage   `json:"stage"`
 	Reason          *reason.Code  `json:"reason"`
@@ -40,9 +41,12 @@ type Result struct {
 	ValuesForgotten bool          `json:"values_forgotten,omitzero"`
 }
 
-// Results returns a page of a batch's decisions, from a place on.
+// Results returns a page of a batch's decisions, from a place on. A page with large values is short.
 func Results(ctx context.Context, sys *system.System, batch store.Batch, from int64, limit int, withValues bool) ([]Result, error) {
 	jobs, err := sys.Store.BatchJobs(ctx, batch, from, limit)
+	if err == nil && withValues {
+		jobs, err = system.Fit(ctx, sys, jobs, system.WithValues, func(j store.JobState) []int64 { return []int64{j.Source.Seq, j.ReplaySeq} })
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +92,7 @@ func withoutJob(approvals []Approval) (store.Stage, reason.Code) {
 // ResultOf describes one job.
 func ResultOf(job store.JobState) Result {
 	result := Result{
-		Ref: job.Source, Stage: job.Stage, SupersessionID: job.SupersessionID, ClosureID: job.ClosureID,
+		Place: job.Place, Ref: job.Source, Stage: job.Stage, SupersessionID: job.SupersessionID, ClosureID: job.ClosureID,
 		ChangedPaths: job.Paths.Is, Attempts: job.Task.Attempts,
 	}
 	if code := job.Task.Reason; code != "" {
@@ -126,16 +130,27 @@ func addOutputs(ctx context.Context, sys *system.System, jobs []store.JobState, 
 }
 
 // EachResult calls visit for every decision of a batch.
-func EachResult(ctx context.Context, sys *system.System, batch store.Batch, withValues bool, visit func(Result) error) (err error) {
-	for from := int64(0); err == nil && from < batch.Document.Is.Size; from += store.PageSize {
-		var page []Result
-		page, err = Results(ctx, sys, batch, from, store.PageSize, withValues)
+func EachResult(ctx context.Context, sys *system.System, batch store.Batch, withValues bool, visit func(Result) error) error {
+	return eachPlace(batch.Document.Is.Size, visit, func(from int64, limit int) ([]Result, error) {
+		return Results(ctx, sys, batch, from, limit, withValues)
+	})
+}
+
+// eachPlace visits the first places of a batch, in pages that may be short.
+func eachPlace[T interface{ place() int64 }](places int64, visit func(T) error, pageAt func(from int64, limit int) ([]T, error)) (err error) {
+	for from := int64(0); err == nil && from < places; {
+		var page []T
+		if page, err = pageAt(from, int(min(store.PageSize, places-from))); len(page) == 0 {
+			from += store.PageSize // its rows are gone, which fsck reports
+		}
 		for i := 0; i < len(page) && err == nil; i++ {
-			err = visit(page[i])
+			from, err = page[i].place()+1, visit(page[i])
 		}
 	}
 	return err
 }
+
+func (r Result) place() int64 { return r.Place }
 
 // Tally sums results up.
 type Tally struct {

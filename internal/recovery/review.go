@@ -108,7 +108,7 @@ func (r *Reviewer) Step(ctx context.Context, sys *system.System) (*Review, error
 		r.tree.Append(item.leafHash)
 		review.add(item)
 	}
-	if len(items) == store.PageSize && r.Checked() < document.Size {
+	if len(items) > 0 && r.Checked() < document.Size {
 		return nil, nil
 	}
 	if document.ID() != batch.ID || r.Checked() != document.Size || r.tree.Root() != document.Root {

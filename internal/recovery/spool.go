@@ -109,9 +109,17 @@ func (s *spool) page(ctx context.Context, after int64) (page []correction, err e
 		Sealed     []byte
 	}
 	err = s.db.Read(ctx, func(tx *database.Tx) {
-		for _, item := range database.All[spooled](tx, `SELECT receipt_seq, sealed FROM gb.spooled WHERE receipt_seq IN
-			(SELECT DISTINCT receipt_seq FROM gb.spooled WHERE receipt_seq > $1 ORDER BY receipt_seq LIMIT $2)
-			ORDER BY receipt_seq`, after, store.PageSize) {
+		const lines = `SELECT receipt_seq, sealed FROM gb.spooled WHERE receipt_seq > $1 AND receipt_seq <= $2 ORDER BY receipt_seq`
+		last, _ := database.One[int64](tx, `SELECT COALESCE(MAX(receipt_seq), 0) FROM
+			(SELECT DISTINCT receipt_seq FROM gb.spooled WHERE receipt_seq > $1 ORDER BY receipt_seq LIMIT $2)`, after, store.PageSize)
+		items := database.Page[spooled](tx, lines, after, last)
+		if len(items) == 0 {
+			return
+		}
+		// The page may have ended among the lines of one decision.
+		last = items[len(items)-1].ReceiptSeq
+		items = slices.DeleteFunc(items, func(item spooled) bool { return item.ReceiptSeq == last })
+		for _, item := range append(items, database.All[spooled](tx, lines, last-1, last)...) {
 			var row corrections.Row
 			text, err := s.cipher.Open("", item.Sealed)
 			tx.Fail(cmp.Or(err, canon.Explain(json.Unmarshal(text, &row))))

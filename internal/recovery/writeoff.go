@@ -100,6 +100,9 @@ func eachUnreplayable(ctx context.Context, sys *system.System, campaignRef strin
 	filter := store.QueueFilter{CampaignSeq: campaign.Seq, State: store.NotReplayable, Limit: store.PageSize}
 	for {
 		seqs, err := sys.Store.Queue(ctx, filter)
+		if err == nil {
+			seqs, err = system.FitSeqs(ctx, sys, seqs, system.ReceiptsOnly)
+		}
 		if err != nil || len(seqs) == 0 {
 			return err
 		}

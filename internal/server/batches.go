@@ -1,11 +1,13 @@
 package server
 
 import (
+	"context"
 	"errors"
 
 	"github.com/glassbox/glassbox/internal/access"
 	"github.com/glassbox/glassbox/internal/recovery"
 	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/system"
 	"github.com/glassbox/glassbox/internal/textfile"
 )
 
@@ -68,13 +70,26 @@ func (s *server) review(c *call) (*recovery.Review, error) {
 }
 
 func (s *server) items(c *call) (page[recovery.Item], error) {
-	return paged(c, func(from int64, limit int) ([]recovery.Item, error) {
-		batch, withValues, err := s.openBatch(c, "readings")
-		if err != nil {
-			return nil, err
-		}
-		return recovery.Items(c.Context(), s.sys, batch, from, limit, withValues)
-	}, nil)
+	return batchPage(s, c, "readings", recovery.Items)
+}
+
+// batchPage is [paged] for a batch's decisions, whose pages are short where they are large.
+func batchPage[T any](
+	s *server, c *call, what string, list func(context.Context, *system.System, store.Batch, int64, int, bool) ([]T, error),
+) (p page[T], err error) {
+	from, limit, err := c.pageWanted()
+	if err != nil {
+		return p, err
+	}
+	batch, withValues, err := s.openBatch(c, what)
+	if err != nil {
+		return p, err
+	}
+	p.Items, err = list(c.Context(), s.sys, batch, from, limit, withValues)
+	if next := from + int64(len(p.Items)); next > from && next < batch.Document.Is.Size {
+		p.NextCursor = c.cursor(next)
+	}
+	return p, err
 }
 
 func (s *server) skips(c *call) (page[store.Skip], error) {
@@ -88,13 +103,7 @@ func (s *server) skips(c *call) (page[store.Skip], error) {
 }
 
 func (s *server) results(c *call) (page[recovery.Result], error) {
-	return paged(c, func(from int64, limit int) ([]recovery.Result, error) {
-		batch, withValues, err := s.openBatch(c, "results")
-		if err != nil {
-			return nil, err
-		}
-		return recovery.Results(c.Context(), s.sys, batch, from, limit, withValues)
-	}, nil)
+	return batchPage(s, c, "results", recovery.Results)
 }
 
 func (s *server) resultsCSV(c *call) error {

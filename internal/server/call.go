@@ -127,28 +127,39 @@ type page[T any] struct {
 }
 
 // paged answers with one page. List reads from a position, 0 being the first; after gives the position that follows an
-// item, and is nil if positions count the items.
+// item.
 func paged[T any](c *call, list func(position int64, limit int) ([]T, error), after func(T) int64) (page[T], error) {
-	limit, err := strconv.Atoi(cmp.Or(c.query.Get("limit"), strconv.Itoa(defaultPage)))
-	if err != nil || limit < 1 || limit > maxPage {
-		return page[T]{}, fault.BadInputf("the parameter limit must be a whole number from 1 to %d", maxPage)
-	}
-	// A cursor names its list, so that one from another is refused.
-	prefix, position := canon.Hash("glassbox.cursor.v1", []byte(c.URL.Path)).ID("cursor"), int64(0)
-	prefix = canon.HexOf(prefix)[:8]
-	if cursor := c.query.Get("cursor"); cursor != "" {
-		text, unreadable := base64.RawURLEncoding.DecodeString(cursor)
-		digits, ours := strings.CutPrefix(string(text), prefix)
-		if position, err = strconv.ParseInt(digits, 10, 48); unreadable != nil || !ours || err != nil || position < 0 {
-			return page[T]{}, fault.BadInputf("the cursor is not one of this list").Next("pass a next_cursor as it came, or none for the first page")
-		}
+	position, limit, err := c.pageWanted()
+	if err != nil {
+		return page[T]{}, err
 	}
 	items, err := list(position, limit+1)
 	if err != nil || len(items) <= limit {
 		return page[T]{Items: items}, err
 	}
-	if position += int64(limit); after != nil {
-		position = after(items[limit-1])
+	return page[T]{items[:limit], c.cursor(after(items[limit-1]))}, nil
+}
+
+// cursorPrefix names the list, so that a cursor from another is refused.
+func (c *call) cursorPrefix() string {
+	return canon.Hash("glassbox.cursor.v1", []byte(c.URL.Path)).Hex()[:8]
+}
+
+func (c *call) cursor(position int64) *string {
+	return new(base64.RawURLEncoding.EncodeToString(strconv.AppendInt([]byte(c.cursorPrefix()), position, 10)))
+}
+
+func (c *call) pageWanted() (position int64, limit int, err error) {
+	limit, err = strconv.Atoi(cmp.Or(c.query.Get("limit"), strconv.Itoa(defaultPage)))
+	if err != nil || limit < 1 || limit > maxPage {
+		return 0, 0, fault.BadInputf("the parameter limit must be a whole number from 1 to %d", maxPage)
 	}
-	return page[T]{items[:limit], new(base64.RawURLEncoding.EncodeToString(strconv.AppendInt([]byte(prefix), position, 10)))}, nil
+	if cursor := c.query.Get("cursor"); cursor != "" {
+		text, unreadable := base64.RawURLEncoding.DecodeString(cursor)
+		digits, ours := strings.CutPrefix(string(text), c.cursorPrefix())
+		if position, err = strconv.ParseInt(digits, 10, 48); unreadable != nil || !ours || err != nil || position < 0 {
+			return 0, 0, fault.BadInputf("the cursor is not one of this list").Next("pass a next_cursor as it came, or none for the first page")
+		}
+	}
+	return position, limit, nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/glassbox/glassbox/internal/disk"
 	"github.com/glassbox/glassbox/internal/fault"
 )
 
@@ -47,6 +48,7 @@ type detailedError struct {
 func (e detailedError) Unwrap() error { return e.error }
 
 func problemOf(err error) problem {
+	err = disk.Explain(err)
 	p := problem{Type: "about:blank", Status: fault.HTTPStatus(err), Detail: err.Error(), Next: fault.NextStep(err)}
 	if own, ok := errors.AsType[statusError](err); ok {
 		p.Status = own.status

@@ -101,9 +101,9 @@ func (s *Store) BatchCampaigns(ctx context.Context, batchSeq int64) ([]Campaign,
 
 const itemColumns = `i.place, ` + refColumns + `, i.hashes, i.leaf, i.bundle, i.plan`
 
-// Items returns a page of a batch's items, from a place on.
+// Items returns a page of a batch's items, from a place on. A page of large ones is short.
 func (s *Store) Items(ctx context.Context, batchSeq, from int64, limit int) ([]Item, error) {
-	return readAll[Item](ctx, s, `SELECT `+itemColumns+` FROM gb.batch_items i JOIN gb.receipts r ON r.seq = i.receipt_seq
+	return readPage[Item](ctx, s, `SELECT `+itemColumns+` FROM gb.batch_items i JOIN gb.receipts r ON r.seq = i.receipt_seq
 		WHERE i.batch_seq = $1 AND i.place >= $2 AND i.place < $3 ORDER BY i.place`, batchSeq, from, from+int64(limit))
 }
 

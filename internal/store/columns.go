@@ -39,6 +39,16 @@ func (p Packed) Bytes() []byte {
 	return document
 }
 
+// Weight returns the document's size. It needs only the first bytes, which is what [receiptHead] reads.
+func (p Packed) Weight() int {
+	var header zstd.Header
+	_ = header.Decode(p) // a damaged document weighs what is stored
+	return max(len(p), int(min(header.FrameContentSize, 4*canon.MaxBytes)))
+}
+
+// receiptHead is enough of the receipt r to weigh it.
+const receiptHead = `substr(r.document, 1, 18)`
+
 // Scan reads a column.
 func (p *Packed) Scan(column any) error {
 	text, _ := column.([]byte)

@@ -89,7 +89,7 @@ func (in *inspector) agree(ok bool, row, what string) {
 // pages walks a query that ends in "key > $1 ORDER BY key LIMIT $2". Its own arguments start at $3.
 func pages[T any](in *inspector, query string, key func(T) int64, visit func([]T), args ...any) {
 	for after := int64(math.MinInt64); ; {
-		page := all[T](in.tx, query, append([]any{after, PageSize}, args...)...)
+		page := database.Page[T](in.Tx, query, append([]any{after, PageSize}, args...)...)
 		if len(page) == 0 {
 			return
 		}

@@ -155,8 +155,9 @@ func (s *Store) Receipt(ctx context.Context, reference string) (Receipt, error) 
 }
 
 // Dependents returns the next page of receipts that name an entity and have no successor, with after < Seq <= until.
+// Only an empty page is the last.
 func (s *Store) Dependents(ctx context.Context, entity string, after, until int64) ([]Receipt, error) {
-	return readAll[Receipt](ctx, s, `SELECT `+receiptColumns+` FROM gb.dependencies d JOIN gb.receipts r ON r.seq = d.receipt_seq
+	return readPage[Receipt](ctx, s, `SELECT `+receiptColumns+` FROM gb.dependencies d JOIN gb.receipts r ON r.seq = d.receipt_seq
 		WHERE d.entity = $1 AND d.receipt_seq > $2 AND d.receipt_seq <= $3
 		AND NOT EXISTS (SELECT 1 FROM gb.supersessions s WHERE s.source_seq = d.receipt_seq)
 		ORDER BY d.receipt_seq LIMIT $4`, entity, after, until, PageSize)
@@ -170,7 +171,7 @@ type Reader struct {
 
 // Readers returns the next receipts after a Seq that name an entity, superseded ones included.
 func (s *Store) Readers(ctx context.Context, entity string, after int64, limit int) ([]Reader, error) {
-	return readAll[Reader](ctx, s, `SELECT `+receiptColumns+`,
+	return readPage[Reader](ctx, s, `SELECT `+receiptColumns+`,
 		EXISTS (SELECT 1 FROM gb.supersessions s WHERE s.source_seq = d.receipt_seq)
 		FROM gb.dependencies d JOIN gb.receipts r ON r.seq = d.receipt_seq
 		WHERE d.entity = $1 AND d.receipt_seq > $2 ORDER BY d.receipt_seq LIMIT $3`, entity, after, limit)

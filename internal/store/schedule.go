@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 
+	"github.com/glassbox/glassbox/internal/database"
 	"github.com/glassbox/glassbox/internal/reason"
 )
 
@@ -81,11 +82,15 @@ func (s *Store) ClaimPublications(ctx context.Context, who Claimant, limit int) 
 
 // claimJobs takes fewer jobs together with each crash that they were part of, until the one that causes it stands alone.
 func (s *Store) claimJobs(ctx context.Context, which string, who Claimant, limit int) (lease *Lease, err error) {
-	type row struct{ Seq, Crashes int64 }
+	type row struct {
+		Seq, Crashes int64
+		Head         Packed // so that jobs with large receipts go fewer together
+	}
 	err = s.write(ctx, unlocked, func(t *tx) {
 		var seqs []int64
 		room := limit
-		for _, job := range all[row](t, `SELECT seq, crashes + CASE WHEN worker = '' THEN 0 ELSE 1 END FROM gb.recovery_jobs
+		for _, job := range database.Page[row](t.Tx, `SELECT seq, crashes + CASE WHEN worker = '' THEN 0 ELSE 1 END,
+			(SELECT `+receiptHead+` FROM gb.receipts r WHERE r.seq = j.receipt_seq) FROM gb.recovery_jobs j
 			WHERE `+which+` AND due_at <= NOW_US ORDER BY seq LIMIT $1 FOR UPDATE SKIP LOCKED`, limit) {
 			if room = min(room, max(1, limit>>(2*job.Crashes))); len(seqs) >= room {
 				break

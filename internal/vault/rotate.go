@@ -30,7 +30,7 @@ func (v *Vault) Reseal(ctx context.Context, progress func(done, total int)) (res
 			if tx.Fail(err); err != nil {
 				return
 			}
-			changed, page = 0, database.All[storedRecord](tx, `SELECT seq, key, run_id, sealed FROM gb.records
+			changed, page = 0, database.Page[storedRecord](tx, `SELECT seq, key, run_id, sealed FROM gb.records
 				WHERE `+notCurrent+` AND seq > $2 ORDER BY seq LIMIT 200`, cipher.current[:], after)
 			for _, record := range page {
 				text, err := cipher.Open(record.Key, record.Sealed)
@@ -82,7 +82,7 @@ func (v *Vault) CheckKeys(ctx context.Context) error {
 	}
 	return v.db.Read(ctx, func(tx *database.Tx) {
 		for _, order := range []string{"ASC", "DESC"} {
-			for _, record := range database.All[storedRecord](tx, `SELECT seq, key, run_id, sealed FROM gb.records ORDER BY seq `+order+` LIMIT 100`) {
+			for _, record := range database.Page[storedRecord](tx, `SELECT seq, key, run_id, sealed FROM gb.records ORDER BY seq `+order+` LIMIT 100`) {
 				if _, err := cipher.Open(record.Key, record.Sealed); !errors.Is(err, ErrTampered) {
 					tx.Fail(err)
 				}

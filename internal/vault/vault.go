@@ -119,6 +119,23 @@ func (v *Vault) Forget(ctx context.Context, runID string) (erased int64, err err
 	return erased, v.db.Erase(ctx)
 }
 
+// Sizes returns how many bytes each of those records has, without loading them.
+func (v *Vault) Sizes(ctx context.Context, keys []string) (map[string]int, error) {
+	type row struct {
+		Key   string
+		Bytes int
+	}
+	sizes := make(map[string]int, len(keys))
+	return sizes, v.db.Read(ctx, func(tx *database.Tx) {
+		for _, record := range database.All[row](tx, `SELECT key, length(sealed) FROM gb.records WHERE key = ANY($1)`, keys) {
+			sizes[record.Key] = record.Bytes
+		}
+	})
+}
+
+// Size returns about how many bytes the record holds.
+func (r Record) Size() int { return len(r.text) }
+
 // Fetched is a set of records, still sealed.
 type Fetched struct {
 	cipher *Cipher

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/glassbox/glassbox/internal/approval"
+	"github.com/glassbox/glassbox/internal/database"
 	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/reason"
 	"github.com/glassbox/glassbox/internal/signing"
@@ -30,6 +31,7 @@ type round struct {
 
 	executions map[int64]*store.Execution
 	values     []vault.Record
+	valueBytes int
 	endings    map[int64]store.Ending
 	setbacks   map[int64]error
 }
@@ -49,7 +51,7 @@ func (w *worker) executeJobs(ctx context.Context) (bool, error) {
 		}
 		return r.seal(held, lease)
 	})
-	fits := int(time.Duration(len(lease.Claims)) * roundTime / max(time.Since(started), time.Millisecond))
+	fits := int(time.Duration(len(r.executions)+len(r.endings)+len(r.setbacks)) * roundTime / max(time.Since(started), time.Millisecond))
 	w.update(func() { w.together = max(w.Parallel, min(fits, 4*together, largestRound)) })
 	return true, cmp.Or(err, cmp.Or(slices.Collect(maps.Values(r.setbacks))...))
 }
@@ -87,11 +89,21 @@ func (r *round) execute(ctx context.Context, lease *store.Lease) error {
 	}
 	for _, claim := range lease.Claims {
 		r.sandboxes <- struct{}{}
+		if r.isFull() {
+			<-r.sandboxes
+			break // the rest are handed back with the lease
+		}
 		claims <- claim
 	}
 	close(claims)
 	group.Wait()
 	return nil
+}
+
+// isFull ends a round that was sized for small decisions and has met large ones.
+func (r *round) isFull() (full bool) {
+	r.update(func() { full = r.valueBytes >= 2*database.PageBytes })
+	return full
 }
 
 func (r *round) keep(jobSeq int64, done *replayed, err error) {
@@ -101,6 +113,7 @@ func (r *round) keep(jobSeq int64, done *replayed, err error) {
 	switch {
 	case err == nil:
 		r.executions[jobSeq], r.values = done.execution, append(r.values, done.values)
+		r.valueBytes += done.values.Size()
 	case isEnding:
 		r.endings[jobSeq] = store.Ending(stop)
 	case !errors.Is(err, context.Canceled) && !errors.Is(err, store.ErrLeaseLost):

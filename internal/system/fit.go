@@ -1,0 +1,58 @@
+package system
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/glassbox/glassbox/internal/database"
+	"github.com/glassbox/glassbox/internal/each"
+	"github.com/glassbox/glassbox/internal/store"
+)
+
+// Load says how much of each decision is about to be read.
+type Load bool
+
+// The loads.
+const (
+	ReceiptsOnly Load = false
+	WithValues   Load = true
+)
+
+// Fit cuts a page short where the receipts that its items need are too large to hold at once. It keeps at least one.
+func Fit[T any](ctx context.Context, s *System, page []T, load Load, receiptSeqs func(T) []int64) ([]T, error) {
+	if len(page) <= 1 {
+		return page, nil
+	}
+	receipts, err := s.Store.ReceiptSizes(ctx, slices.Concat(each.Map(page, receiptSeqs)...))
+	var values map[string]int
+	if err == nil && load == WithValues {
+		values, err = s.Vault.Sizes(ctx, each.Map(slices.Collect(maps.Values(receipts)), func(r store.ReceiptSize) string { return r.ID }))
+	}
+	return database.Fit(page, func(item T) (size int) {
+		for _, seq := range receiptSeqs(item) {
+			size += receipts[seq].Bytes + values[receipts[seq].ID]
+		}
+		return size
+	}), err
+}
+
+// FitSeqs is [Fit] for a page of receipts.
+func FitSeqs(ctx context.Context, s *System, seqs []int64, load Load) ([]int64, error) {
+	return Fit(ctx, s, seqs, load, func(seq int64) []int64 { return []int64{seq} })
+}
+
+// InParts gives visit a whole page, in as many parts as [Fit] asks for.
+func InParts[T any](ctx context.Context, s *System, page []T, load Load, receiptSeqs func(T) []int64, visit func([]T) error) error {
+	for len(page) > 0 {
+		part, err := Fit(ctx, s, page, load, receiptSeqs)
+		if err == nil {
+			err = visit(part)
+		}
+		if err != nil {
+			return err
+		}
+		page = page[len(part):]
+	}
+	return nil
+}
