@@ -72,6 +72,8 @@ func (r *run) all() error {
 	r.verification()
 	stop := r.bystander()
 	r.report("change", r.glassbox(nil, "change", "--entity", table, "--field", "checking_status", "--kind", "DATA_CORRECTED"), "quarantined", r.size)
+	// A worker would do this on the side, for all the receipts, which would hide what a recovery costs.
+	r.printCost("checkpoint, which sequences the log", r.execute(nil, io.Discard, "checkpoint"), r.size)
 	stop()
 	r.smallReads()
 
@@ -97,7 +99,6 @@ func (r *run) measureWholeHome() {
 	for _, args := range [][]string{
 		{"queue", "--format", "csv"},
 		{"change", "--entity", table, "--kind", "DATA_CORRECTED", "--dry-run"},
-		{"checkpoint"},
 		{"fsck"},
 	} {
 		r.printCost(strings.Join(slices.Compact([]string{args[0], args[len(args)-1]}), " "), r.execute(nil, io.Discard, args...), r.size)
