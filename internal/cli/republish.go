@@ -38,7 +38,7 @@ func (a *app) printRepublished(r publish.Republished, err error) error {
 		}
 		p.linef("Left %s alone:", count(r.LeftAlone, "Document"))
 		for _, problem := range r.Problems {
-			p.linef("  %s: %s", problem.Reason, problem.Detail)
+			p.linef("  %s: %s", problem.Code, problem.Detail)
 		}
 		p.linef("Next: restore their earlier versions in the catalog, and run this again")
 	}))

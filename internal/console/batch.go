@@ -74,7 +74,10 @@ func (v *visit) batch() error {
 		return err
 	}
 	if tally == nil {
-		return v.showStatus(http.StatusAccepted, "reading", "batches", "Batch "+canon.Short(batch.ID), done)
+		return v.showStatus(http.StatusAccepted, "reading", "batches", "Batch "+canon.Short(batch.ID), struct {
+			headway
+			Again string // without the fragment, to which a browser would only scroll
+		}{done, v.r.URL.RequestURI()})
 	}
 	if batch.Document.Is.ID() != batch.ID { // the root on the page must be the one that the kept review covers
 		_, err := recovery.ReviewBatch(v.ctx, v.sys, batch.ID, nil)

@@ -42,7 +42,8 @@ func TestALargeBatchIsReadOverSeveralRequests(t *testing.T) {
 	here := "/batches/" + canon.HexOf(l.Prepare(looptest.Readings(looptest.Income, 5000, runs...)).ID)
 	v := visitAs(l, access.Operator)
 	for _, headway := range []string{"Verified 500 of 501", "Counted 500 of 501"} {
-		page := v.want(http.StatusAccepted, headway)(v.Get(v.base + here))
+		page := v.want(http.StatusAccepted, headway)(v.Get(v.base + here + "?from=25"))
+		looptest.Equal(t, "it goes on", strings.Contains(page, `content="0; url=`+here+`?from=25"`), true)
 		looptest.Equal(t, "a form to sign what is not yet shown", strings.Contains(page, "data-sign"), false)
 	}
 	v.page(here, "An approval lets 501 decisions be replayed")

@@ -20,14 +20,8 @@ type Republished struct {
 	Marks     int `json:"marks"`
 	Incidents int `json:"incidents"`
 	// LeftAlone counts the Documents that still differ from what was sealed. Problems has the first few.
-	LeftAlone int         `json:"left_alone"`
-	Problems  []LeftAlone `json:"problems"`
-}
-
-// LeftAlone is a Document that could not be put back.
-type LeftAlone struct {
-	Reason reason.Code `json:"reason"`
-	Detail string      `json:"detail"`
+	LeftAlone int              `json:"left_alone"`
+	Problems  []reason.Problem `json:"problems"`
 }
 
 // Republish puts back what the catalog has lost of a campaign: Documents, as they were sealed; marks; and the incident,
@@ -107,7 +101,7 @@ func (r *Republished) restore(ctx context.Context, sys *system.System, wants []w
 	r.Documents, r.Marks, r.LeftAlone = r.Documents+done.created, r.Marks+done.marked, r.LeftAlone+len(done.problems)
 	for _, w := range wants {
 		if problem := done.problems[w.key]; problem != nil && len(r.Problems) < problemsListed {
-			r.Problems = append(r.Problems, LeftAlone{problem.Code, problem.Detail})
+			r.Problems = append(r.Problems, *problem)
 		}
 	}
 	return sys.Store.Published(ctx, nil, done.published)

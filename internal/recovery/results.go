@@ -62,7 +62,7 @@ func Results(ctx context.Context, sys *system.System, batch store.Batch, from in
 		if job.Stage == "" {
 			job.Stage, job.Task.Reason = withoutJob(approvals)
 		}
-		result := ResultOf(job)
+		result := resultOf(job)
 		result.Writes = writes[job.Seq]
 		return result
 	})
@@ -89,8 +89,8 @@ func withoutJob(approvals []Approval) (store.Stage, reason.Code) {
 	return AwaitingApproval, ""
 }
 
-// ResultOf describes one job.
-func ResultOf(job store.JobState) Result {
+// resultOf describes one job.
+func resultOf(job store.JobState) Result {
 	result := Result{
 		Place: job.Place, Ref: job.Source, Stage: job.Stage, SupersessionID: job.SupersessionID, ClosureID: job.ClosureID,
 		ChangedPaths: job.Paths.Is, Attempts: job.Task.Attempts,
