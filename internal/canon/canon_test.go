@@ -113,17 +113,22 @@ var seeds = []string{
 	"{\"\ufb33\":1,\"\U0001f600\":2}", "\"\t\"", "\"\xed\xa0\x80\"",
 }
 
-func TestListsAreLimitedOutsideRawValues(t *testing.T) {
-	var input struct {
-		List []struct{}  `json:"list"`
-		Raw  canon.Value `json:"raw"`
-	}
-	list := "[" + strings.Repeat("{},", canon.MaxItems-1) + "{}]"
-	if err := canon.DecodeInput([]byte(`{"list":`+list+`,"raw":[1]}`), &input); err != nil || len(input.List) != canon.MaxItems {
-		t.Errorf("at the limit: %v", err)
-	}
-	if err := canon.DecodeInput([]byte(`{"list":[null,`+list[1:]+`}`), &input); err == nil || !strings.Contains(err.Error(), "past the limit") {
-		t.Errorf("past the limit: %v", err)
+func TestItemsAreLimitedOutsideRawValues(t *testing.T) {
+	// The document, the raw value and the map's member are three.
+	list := strings.Repeat("{},", canon.MaxItems-4) + "{}"
+	for text, refused := range map[string]bool{
+		`{"raw":[1],"map":{"a":{}},"list":[` + list + `]}`:        false,
+		`{"raw":[1],"map":{"a":{}},"list":[null,` + list + `]}`:   true,
+		`{"raw":[1],"map":{"a":{},"b":{}},"list":[` + list + `]}`: true,
+	} {
+		var input struct {
+			Raw  canon.Value         `json:"raw"`
+			Map  map[string]struct{} `json:"map"`
+			List []struct{}          `json:"list"`
+		}
+		if err := canon.DecodeInput([]byte(text), &input); (err != nil) != refused || refused && !strings.Contains(err.Error(), "past the limit") {
+			t.Errorf("%.50s: %v", text, err)
+		}
 	}
 }
 

@@ -3,15 +3,16 @@ package canon
 import (
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// MaxItems is how many items the lists of one document may have between them. Those inside a raw [Value] do not count.
+// MaxItems is how many objects and list items one document may have. Those inside a raw [Value] do not count.
 const MaxItems = 500_000
 
-var errTooManyItems = FormError(fmt.Sprintf("is past the limit of %d list items in one JSON text", MaxItems))
+var errTooManyItems = FormError(fmt.Sprintf("is past the limit of %d objects and list items in one JSON text", MaxItems))
 
 // Unmarshal is [json.Unmarshal] for text from outside, where each "{}," could otherwise become a whole struct.
 func Unmarshal(text []byte, into any, options ...json.Options) error {
@@ -19,8 +20,8 @@ func Unmarshal(text []byte, into any, options ...json.Options) error {
 		return json.Unmarshal(text, into, options...)
 	}
 	items := 0
-	count := json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, _ any) error {
-		if parent, _ := decoder.StackIndex(decoder.StackDepth()); parent == '[' {
+	count := json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, target any) error {
+		if parent, _ := decoder.StackIndex(decoder.StackDepth()); parent == '[' || reflect.TypeOf(target).Elem().Kind() == reflect.Struct {
 			if items++; items > MaxItems {
 				return errTooManyItems
 			}
