@@ -5,6 +5,10 @@ import (
 	"os"
 
 	"github.com/glassbox/glassbox/internal/cli"
+	"github.com/glassbox/glassbox/internal/system"
 )
 
-func main() { os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
+func main() {
+	system.CollectLessOften()
+	os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}

@@ -26,6 +26,7 @@ func main() {
 	scenario := flag.String("scenario", filepath.Join("..", "shared", "scenarios", "credit"), "the credit scenario's folder")
 	wholeHome := flag.Bool("whole-home", false, "also run the commands that read everything, such as fsck")
 	flag.Parse()
+	system.CollectLessOften() // as the binary does, so that the floors are fair
 	if err := measure(context.Background(), *scenario, strings.Split(*sizes, ","), *recovered, *wholeHome); err != nil {
 		log.Fatal(err)
 	}

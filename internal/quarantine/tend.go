@@ -65,8 +65,10 @@ func reload(ctx context.Context, sys *system.System, campaign *store.Campaign) e
 
 // scan judges the receipts that came before a change, from wherever an earlier scan stopped.
 func scan(ctx context.Context, sys *system.System, campaign store.Campaign, progress system.Progress) error {
-	change := campaign.Change.Current()
-	for after, done := campaign.ScannedTo, 0; after < campaign.ScanUntil; {
+	change, done := campaign.Change.Current(), 0
+	var committing each.Background
+	defer committing.Wait() //nolint:errcheck // only on the way out with another error
+	for after := campaign.ScannedTo; after < campaign.ScanUntil; {
 		page, err := sys.Store.Dependents(ctx, change.EntityURN, after, campaign.ScanUntil)
 		if err != nil {
 			return err
@@ -85,11 +87,19 @@ func scan(ctx context.Context, sys *system.System, campaign store.Campaign, prog
 		if after = campaign.ScanUntil; len(page) > 0 {
 			after = page[len(page)-1].Seq
 		}
-		if err := sys.Store.CommitScan(ctx, campaign.Seq, after, found); err != nil {
+		scannedTo, judged := after, len(page)
+		if err := committing.Next(func() error {
+			err := sys.Store.CommitScan(ctx, campaign.Seq, scannedTo, found)
+			if done += judged; err == nil {
+				progress.Report(done, 0)
+			}
+			return err
+		}); err != nil {
 			return err
 		}
-		done += len(page)
-		progress.Report(done, 0)
+	}
+	if err := committing.Wait(); err != nil {
+		return err
 	}
 	return spread(ctx, sys, campaign.Seq)
 }

@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -25,19 +26,28 @@ func createJobsOf(ctx context.Context, sys *system.System, a store.Approval, pro
 	if err != nil {
 		return err
 	}
-	for from, size := a.NextPlace, batch.Document.Is.Size; from < size; from += store.PageSize {
-		jobs, err := newJobs(ctx, sys, batch, from, min(from+store.PageSize, size))
-		if err != nil {
-			return err
+	var committing each.Background
+	for from, size := a.NextPlace, batch.Document.Is.Size; from < size && err == nil; from += store.PageSize {
+		var jobs []store.NewJob
+		if jobs, err = newJobs(ctx, sys, batch, from, min(from+store.PageSize, size)); err != nil {
+			break
 		}
-		// If another process got to this page first, it is ahead, and a worker finishes whatever it leaves.
-		if made, err := sys.Store.CreateJobs(ctx, a.Seq, batch, from, jobs); err != nil || !made {
-			return err
-		}
-		progress.Report(int(from)+len(jobs), int(size))
+		err = committing.Next(func() error {
+			if made, err := sys.Store.CreateJobs(ctx, a.Seq, batch, from, jobs); err != nil || !made {
+				return cmp.Or(err, errOvertaken)
+			}
+			progress.Report(int(from)+len(jobs), int(size))
+			return nil
+		})
 	}
-	return nil
+	if err = cmp.Or(committing.Wait(), err); errors.Is(err, errOvertaken) {
+		return nil
+	}
+	return err
 }
+
+// errOvertaken says that another process got to a page first. It is ahead, and a worker finishes whatever it leaves.
+var errOvertaken = errors.New("another process is creating these jobs")
 
 func newJobs(ctx context.Context, sys *system.System, batch store.Batch, from, to int64) (jobs []store.NewJob, err error) {
 	prover := sys.Store.BatchProver(ctx, batch)
