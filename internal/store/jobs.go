@@ -185,20 +185,29 @@ func (s *Store) RefuseLapsed(ctx context.Context) (refused int, err error) {
 		Seq   int64
 		Lapse lapse
 	}
-	for {
-		lapsed, err := readAll[row](ctx, s, `SELECT j.seq, `+lapseColumns+` FROM gb.recovery_jobs j
-			CROSS JOIN gb.approvals a WHERE a.seq = j.approval_seq AND `+jobsToExecute+`
-			AND (a.expires_at <= NOW_US OR `+isRevoked+`) ORDER BY j.seq LIMIT $1`, PageSize)
-		if err != nil || len(lapsed) == 0 {
+	// It hops from one approval with waiting jobs to the next, and so reads no job of those that still count.
+	for from := int64(0); ; {
+		next, err := readAll[row](ctx, s, `SELECT a.seq, `+lapseColumns+` FROM gb.approvals a WHERE a.seq = (SELECT approval_seq
+			FROM gb.recovery_jobs WHERE `+jobsToExecute+` AND approval_seq >= $1 ORDER BY approval_seq LIMIT 1)`, from)
+		if err != nil || len(next) == 0 {
 			return refused, err
 		}
-		endings := map[int64]Ending{}
-		for _, job := range lapsed {
-			endings[job.Seq] = Ending{Refused, *job.Lapse.problem()}
+		problem := next[0].Lapse.problem()
+		if from = next[0].Seq; problem == nil {
+			from++
+			continue
 		}
-		if err := s.write(ctx, shared, func(t *tx) { t.end(endings) }); err != nil {
+		var endings map[int64]Ending
+		if err := s.write(ctx, shared, func(t *tx) {
+			endings = map[int64]Ending{}
+			for _, seq := range all[int64](t, `SELECT seq FROM gb.recovery_jobs WHERE `+jobsToExecute+` AND approval_seq = $1
+				ORDER BY place LIMIT $2`, from, PageSize) {
+				endings[seq] = Ending{Refused, *problem}
+			}
+			t.end(endings)
+		}); err != nil {
 			return refused, err
 		}
-		refused += len(lapsed)
+		refused += len(endings)
 	}
 }
