@@ -28,8 +28,9 @@ const (
 	// frozenLimit is how long a process may sit inside a transaction before the server ends it and frees its locks.
 	frozenLimit = "5s"
 	// byIndex holds writes to their keys. On a table not yet analysed, the planner reads all of it for a page of keys.
+	// A bitmap scan would fetch and sort every waiting job to claim the first few, and visit dead rows again each time.
 	// A scan that cannot be avoided then looks costly enough to compile, hence no JIT.
-	byIndex = `SET LOCAL enable_seqscan = off; SET LOCAL jit = off`
+	byIndex = `SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off`
 	// maxParameters keeps one INSERT within the protocol's 65,535, and small enough to parse quickly.
 	maxParameters = 8000
 )
@@ -64,7 +65,8 @@ func OpenPostgres(ctx context.Context, name, dsn, schema string) (*DB, error) {
 			return err
 		}
 		// A kept plan must not read a whole table just because that was small when it was made.
-		_, err = connection.Exec(ctx, `SET enable_seqscan = off; SET enable_mergejoin = off; SET enable_hashjoin = off; SET jit = off`)
+		_, err = connection.Exec(ctx, `SET enable_seqscan = off; SET enable_bitmapscan = off;
+			SET enable_mergejoin = off; SET enable_hashjoin = off; SET jit = off`)
 		return err
 	}))
 	pool.SetMaxOpenConns(connections)

@@ -185,10 +185,11 @@ func (s *Store) RefuseLapsed(ctx context.Context) (refused int, err error) {
 		Seq   int64
 		Lapse lapse
 	}
+	const waiting = jobsToExecute + ` AND approval_seq > 0` // as its index is spelled
 	// It hops from one approval with waiting jobs to the next, and so reads no job of those that still count.
 	for from := int64(0); ; {
 		next, err := readAll[row](ctx, s, `SELECT a.seq, `+lapseColumns+` FROM gb.approvals a WHERE a.seq = (SELECT approval_seq
-			FROM gb.recovery_jobs WHERE `+jobsToExecute+` AND approval_seq >= $1 ORDER BY approval_seq LIMIT 1)`, from)
+			FROM gb.recovery_jobs WHERE `+waiting+` AND approval_seq >= $1 ORDER BY approval_seq LIMIT 1)`, from)
 		if err != nil || len(next) == 0 {
 			return refused, err
 		}
@@ -200,7 +201,7 @@ func (s *Store) RefuseLapsed(ctx context.Context) (refused int, err error) {
 		var endings map[int64]Ending
 		if err := s.write(ctx, shared, func(t *tx) {
 			endings = map[int64]Ending{}
-			for _, seq := range all[int64](t, `SELECT seq FROM gb.recovery_jobs WHERE `+jobsToExecute+` AND approval_seq = $1
+			for _, seq := range all[int64](t, `SELECT seq FROM gb.recovery_jobs WHERE `+waiting+` AND approval_seq = $1
 				ORDER BY place LIMIT $2`, from, PageSize) {
 				endings[seq] = Ending{Refused, *problem}
 			}
