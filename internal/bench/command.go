@@ -14,10 +14,9 @@ import (
 
 // command is what one command printed and cost.
 type command struct {
+	cost
 	output canon.Value
-	wall   time.Duration
-	unit   time.Duration // one ed25519.Verify, timed before and after it
-	peak   int64         // bytes of memory, or 0 where that cannot be known
+	peak   int64 // bytes of memory, or 0 where that cannot be known
 }
 
 // glassbox runs a command for its JSON.
@@ -37,18 +36,16 @@ func (r *run) execute(stdin io.Reader, stdout io.Writer, args ...string) (c comm
 	process := exec.CommandContext(r.ctx, filepath.Join(r.dir, "glassbox.exe"), append([]string{"--home", r.home}, args...)...)
 	var stderr bytes.Buffer
 	process.Stdin, process.Stdout, process.Stderr = stdin, stdout, &stderr
-	before, started := signatureTime(), time.Now()
-	err := process.Start()
-	if err == nil {
-		stop := every(20*time.Millisecond, func() { c.peak = max(c.peak, peakMemory(process.Process.Pid)) })
-		err = process.Wait()
-		c.wall = time.Since(started)
-		stop()
-	}
+	var err error
+	c.cost = costOf(func() {
+		if err = process.Start(); err == nil {
+			defer every(20*time.Millisecond, func() { c.peak = max(c.peak, peakMemory(process.Process.Pid)) })()
+			err = process.Wait()
+		}
+	})
 	if err != nil {
 		r.fail(fmt.Errorf("glassbox %v: %w\n%s", args, err, &stderr))
 	}
-	c.unit = (before + signatureTime()) / 2
 	return c
 }
 
@@ -59,20 +56,4 @@ func peakMemory(pid int) int64 {
 	var kibibytes int64
 	_, _ = fmt.Sscan(string(rest), &kibibytes)
 	return kibibytes << 10
-}
-
-// every does work in the background until stop is called, which waits for it.
-func every(pause time.Duration, work func()) (stop func()) {
-	stopping := make(chan struct{})
-	go func() {
-		for {
-			select {
-			case stopping <- struct{}{}:
-				return
-			case <-time.After(pause):
-				work()
-			}
-		}
-	}()
-	return func() { <-stopping }
 }

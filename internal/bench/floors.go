@@ -1,12 +1,10 @@
 package main
 
 import (
-	"crypto/ed25519"
 	"crypto/rand"
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/database"
@@ -18,35 +16,17 @@ import (
 	"github.com/glassbox/glassbox/internal/system"
 )
 
-func median(times int, work func()) time.Duration {
-	spent := make([]time.Duration, times)
-	for i := range spent {
-		started := time.Now()
-		work()
-		spent[i] = time.Since(started)
-	}
-	slices.Sort(spent)
-	return spent[times/2]
-}
-
-// signatureTime is the unit v.
-func signatureTime() time.Duration {
-	private, message := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), make([]byte, 64)
-	public, signature := private.Public().(ed25519.PublicKey), ed25519.Sign(private, message)
-	return median(1000, func() { ed25519.Verify(public, message, signature) })
-}
-
 const firstRun = "round0-0001"
 
 func (r *run) verification() {
 	stored, err := r.sys.Store.Receipt(r.ctx, firstRun)
 	r.fail(err)
 	text := stored.Document.Bytes()
-	spent := median(2000, func() {
+	spent := medianUnits(10000, func() {
 		_, err := receipt.Format.Open(text)
 		r.fail(err)
 	})
-	r.print("verify a receipt, on one core", "%6.1f v", float64(spent)/float64(signatureTime()))
+	r.print("verify a receipt, on one core", "%6.1f v", spent)
 }
 
 // storage reports the bytes that a decision takes, and what the database needs to insert that many in bulk and unindexed.
@@ -80,10 +60,10 @@ func (r *run) storage() {
 	row := make([]byte, bytes/int64(r.size))
 	rand.Read(row) //nolint:errcheck // documented never to fail
 	page := slices.Repeat([][]any{{row}}, store.PageSize)
-	spent := median(21, func() {
+	spent := medianUnits(21, func() {
 		r.fail(db.Write(r.ctx, func(tx *database.Tx) { tx.Insert("gb.bench_floor (data)", "", page) }))
 	})
-	r.print("  the database's own bulk insert", "%6.1f v a decision", float64(spent)/store.PageSize/float64(signatureTime()))
+	r.print("  the database's own bulk insert", "%6.1f v a decision", spent/store.PageSize)
 	r.fail(db.Write(r.ctx, func(tx *database.Tx) { tx.Exec(`DROP TABLE gb.bench_floor`) }))
 }
 
@@ -94,25 +74,25 @@ func (r *run) smallReads() {
 		times int
 		work  func() (any, error)
 	}{
-		{"check", 201, func() (any, error) { return quarantine.Check(r.ctx, r.sys, firstRun) }},
-		{"status", 201, func() (any, error) { return quarantine.Status(r.ctx, r.sys) }},
-		{"the queue's first page", 201, func() (any, error) {
+		{"check", 2001, func() (any, error) { return quarantine.Check(r.ctx, r.sys, firstRun) }},
+		{"status", 2001, func() (any, error) { return quarantine.Status(r.ctx, r.sys) }},
+		{"the queue's first page", 2001, func() (any, error) {
 			return quarantine.Queue(r.ctx, r.sys, quarantine.Filter{Limit: 20}, func(quarantine.Entry) error { return nil })
 		}},
-		{"a change that touches 10", 21, func() (any, error) {
+		{"a change that touches 10", 51, func() (any, error) {
 			return quarantine.Report(r.ctx, r.sys, impact.Change{EntityURN: smallTable, Kind: impact.DataCorrected}, nil)
 		}},
 	} {
-		spent := median(read.times, func() {
+		spent := medianUnits(read.times, func() {
 			_, err := read.work()
 			r.fail(err)
 		})
-		r.print(read.what, "%6.1f v", float64(spent)/float64(signatureTime()))
+		r.print(read.what, "%6.1f v", spent)
 	}
 }
 
-// bareRuns returns the wall time of one decision's two sandbox runs, on all cores and with nothing else.
-func (r *run) bareRuns() time.Duration {
+// bareRuns returns the cost in v of one decision's two sandbox runs, on all cores and with nothing else.
+func (r *run) bareRuns() float64 {
 	tools, err := r.sys.Store.Tools(r.ctx)
 	r.fail(err)
 	images := each.Index(tools, func(t store.Tool) string { return t.ID })
@@ -130,5 +110,6 @@ func (r *run) bareRuns() time.Duration {
 		}
 	}
 	invokeAll(r.scenario.decisions[:2]) // which loads the modules
-	return median(1, func() { invokeAll(r.scenario.decisions) }) / time.Duration(len(r.scenario.decisions))
+	lines := slices.Repeat(r.scenario.decisions, 3)
+	return costOf(func() { invokeAll(lines) }).units / float64(len(lines))
 }

@@ -1,7 +1,7 @@
 // Bench measures the whole loop on the credit scenario's decisions, repeated under new run IDs, and prints each cost
 // beside its floor. It drives the real binary, with durability on.
 //
-//	go run ./internal/bench -sizes 10000,100000 -recover 2000
+//	go run ./internal/bench -sizes 2000/2000,10000/0,20000/20000
 //
 // With GLASSBOX_STATE_POSTGRES_DSN set it runs on PostgreSQL, one size at a time, in a database that must be empty.
 package main
@@ -14,25 +14,23 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/glassbox/glassbox/internal/system"
 )
 
 func main() {
-	sizes := flag.String("sizes", "10000,100000", "how many decisions to record and quarantine, for each run")
-	recovered := flag.Int("recover", 2000, "how many of them to recover")
+	sizes := flag.String("sizes", "2000/2000,20000/20000", "for each run, how many decisions to record and quarantine / to recover")
 	scenario := flag.String("scenario", filepath.Join("..", "shared", "scenarios", "credit"), "the credit scenario's folder")
 	wholeHome := flag.Bool("whole-home", false, "also run the commands that read everything, such as fsck")
 	flag.Parse()
 	system.CollectLessOften() // as the binary does, so that the floors are fair
-	if err := measure(context.Background(), *scenario, strings.Split(*sizes, ","), *recovered, *wholeHome); err != nil {
+	if err := measure(context.Background(), *scenario, strings.Split(*sizes, ","), *wholeHome); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func measure(ctx context.Context, scenarioDir string, sizes []string, recovered int, wholeHome bool) error {
+func measure(ctx context.Context, scenarioDir string, sizes []string, wholeHome bool) error {
 	if system.Environment().DataHubURL != "" || system.Environment().StateDSN != "" && len(sizes) > 1 {
 		return fmt.Errorf("unset DATAHUB_GMS_URL, and give PostgreSQL one size at a time")
 	}
@@ -49,11 +47,10 @@ func measure(ctx context.Context, scenarioDir string, sizes []string, recovered 
 		return err
 	}
 	for i, text := range sizes {
-		size, err := strconv.Atoi(text)
-		if err != nil || size < recovered || recovered < 1 {
-			return fmt.Errorf("each size must be a number, and at least -recover; %q is not", text)
+		r := &run{ctx: ctx, dir: dir, home: filepath.Join(dir, fmt.Sprint("home-", i)), scenario: credit, wholeHome: wholeHome}
+		if _, err := fmt.Sscanf(text, "%d/%d", &r.size, &r.recovered); err != nil || r.size < max(1, r.recovered) {
+			return fmt.Errorf("write each size as RECORDED/RECOVERED, such as 10000/2000, not as %q", text)
 		}
-		r := &run{ctx: ctx, dir: dir, home: filepath.Join(dir, fmt.Sprint("home-", i)), scenario: credit, size: size, recovered: recovered, wholeHome: wholeHome}
 		if err := r.all(); err != nil {
 			return err
 		}

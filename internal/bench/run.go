@@ -39,8 +39,8 @@ func (r *run) report(what string, c command, member string, decisions int) {
 }
 
 func (r *run) printCost(what string, c command, decisions int) {
-	r.print(what, "%6.1f v a decision  %7.1f s  %4d MiB  (v = %d µs)",
-		float64(c.wall)/float64(decisions)/float64(c.unit), c.wall.Seconds(), c.peak>>20, c.unit.Microseconds())
+	r.print(what, "%6.1f v a decision  %7.1f s  %4d MiB  (v = %.0f µs)",
+		c.units/float64(decisions), c.wall.Seconds(), c.peak>>20, 1e6*c.wall.Seconds()/c.units)
 }
 
 func (r *run) print(what, format string, args ...any) {
@@ -77,20 +77,27 @@ func (r *run) all() error {
 	stop()
 	r.smallReads()
 
-	stop = r.bystander()
-	prepare := r.glassbox(repeated("run_id,evidence,value\n", r.scenario.corrections, r.recovered), "recover", "prepare", "-", "--authority", "bench")
-	approve := r.glassbox(nil, "recover", "approve", prepare.output.At("/batch_id").Scalar(), "--reason", "bench")
-	prepare.wall, prepare.peak = prepare.wall+approve.wall, max(prepare.peak, approve.peak)
-	r.report("prepare and approve", prepare, "prepared", r.recovered)
-	work := r.glassbox(nil, "work", "--until-idle")
-	r.report("work", work, "superseded", r.recovered)
-	stop()
-	r.print("  against its bare sandbox runs", "%6.2f ×   (incidents closed: %s)",
-		float64(work.wall)/float64(r.recovered)/float64(r.bareRuns()), work.output.At("/incidents_closed").Scalar())
+	if r.recovered > 0 {
+		r.recovery()
+	}
 	if r.wholeHome {
 		r.measureWholeHome()
 	}
 	return r.err
+}
+
+func (r *run) recovery() {
+	stop := r.bystander()
+	prepare := r.glassbox(repeated("run_id,evidence,value\n", r.scenario.corrections, r.recovered), "recover", "prepare", "-", "--authority", "bench")
+	approve := r.glassbox(nil, "recover", "approve", prepare.output.At("/batch_id").Scalar(), "--reason", "bench")
+	prepare.cost, prepare.peak = cost{prepare.wall + approve.wall, prepare.units + approve.units}, max(prepare.peak, approve.peak)
+	r.report("prepare and approve", prepare, "prepared", r.recovered)
+	work := r.glassbox(nil, "work", "--until-idle")
+	r.report("work", work, "superseded", r.recovered)
+	stop()
+	bare := r.bareRuns()
+	r.print("  its bare sandbox runs", "%6.1f v a decision, so work takes %.2f times as long; incidents closed: %s",
+		bare, work.units/float64(r.recovered)/bare, work.output.At("/incidents_closed").Scalar())
 }
 
 // measureWholeHome runs the commands that read everything, for their time and memory.
