@@ -67,6 +67,16 @@ func (r *run) storage() {
 	r.fail(db.Write(r.ctx, func(tx *database.Tx) { tx.Exec(`DROP TABLE gb.bench_floor`) }))
 }
 
+// vacuum does at once what PostgreSQL does by itself some minutes after bulk work.
+func (r *run) vacuum() {
+	db, err := database.OpenPostgres(r.ctx, system.StateVariable, r.sys.Settings.StateDSN, system.StateSchema)
+	if r.fail(err); err == nil {
+		defer db.Close()
+		r.fail(db.Read(r.ctx, func(tx *database.Tx) { tx.Exec(`VACUUM ANALYZE`) }))
+		r.print("after a vacuum:", "")
+	}
+}
+
 // smallReads times what must not grow with the number of receipts.
 func (r *run) smallReads() {
 	for _, read := range []struct {

@@ -75,7 +75,10 @@ func (r *run) all() error {
 	// A worker would do this on the side, for all the receipts, which would hide what a recovery costs.
 	r.printCost("checkpoint, which sequences the log", r.execute(nil, io.Discard, "checkpoint"), r.size)
 	stop()
-	r.smallReads()
+	if r.smallReads(); r.sys.Shared() {
+		r.vacuum()
+		r.smallReads()
+	}
 
 	if r.recovered > 0 {
 		r.recovery()

@@ -2,7 +2,6 @@ package quarantine_test
 
 import (
 	"context"
-	"crypto/ed25519"
 	"fmt"
 	"strings"
 	"sync"
@@ -11,13 +10,11 @@ import (
 
 	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/catalog"
-	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/fixture"
 	"github.com/glassbox/glassbox/internal/impact"
 	"github.com/glassbox/glassbox/internal/quarantine"
 	"github.com/glassbox/glassbox/internal/reason"
-	"github.com/glassbox/glassbox/internal/receipt"
 	"github.com/glassbox/glassbox/internal/store"
 	"github.com/glassbox/glassbox/internal/system"
 )
@@ -221,27 +218,4 @@ func TestPreviewListsEveryReaderAndStoresNothing(t *testing.T) {
 	outcome := w.report(corrected("total"))
 	equal(t, "campaign", forecast.CampaignID, outcome.CampaignID)
 	equal(t, "quarantined", forecast.Quarantined, outcome.Quarantined)
-}
-
-// BenchmarkReport measures a change, its publication included, per quarantined decision, in signature checks.
-func BenchmarkReport(b *testing.B) {
-	const decisions, checks = 5000, 2000
-	arrivals := each.InParallel(runs(decisions), func(r receipt.Receipt) store.Arrival { return arrival(b, r) })
-	public, private, _ := ed25519.GenerateKey(nil)
-	message := make([]byte, 64)
-	signature := ed25519.Sign(private, message)
-	var verifying time.Duration
-	for b.Loop() {
-		b.StopTimer()
-		w := newWorld(b)
-		must(w.sys.Store.AddReceipts(w.ctx, arrivals, false))
-		start := time.Now()
-		for range checks {
-			equal(b, "verified", ed25519.Verify(public, message, signature), true)
-		}
-		verifying += time.Since(start)
-		b.StartTimer()
-		equal(b, "quarantined", w.report(corrected("total")).Quarantined, decisions)
-	}
-	b.ReportMetric((b.Elapsed().Seconds()/decisions)/(verifying.Seconds()/checks), "verifies/decision")
 }

@@ -82,7 +82,10 @@ func (w *worker) loop(ctx context.Context) error {
 		}
 	}()
 	for poll := quickPoll; ctx.Err() == nil; poll = min(2*poll, slowPoll) {
+		asked := time.Now()
 		agenda, err := w.sys.Store.Agenda(ctx)
+		// On PostgreSQL the question grows dear after bulk work, until its dead rows are vacuumed. Then it is asked less often.
+		wait := min(max(poll, 50*time.Since(asked)), slowPoll)
 		if err := w.checkSchemas(ctx, running == 0 && (err != nil || agenda.Due())); err != nil {
 			return err
 		}
@@ -111,7 +114,7 @@ func (w *worker) loop(ctx context.Context) error {
 			if err := w.note(ctx, t.worked, t.err); err != nil {
 				return err
 			}
-		case <-time.After(poll):
+		case <-time.After(wait):
 		case <-ctx.Done():
 		}
 	}

@@ -1,4 +1,4 @@
-package servertest
+package outagetest
 
 import (
 	"math/rand/v2"
