@@ -34,16 +34,21 @@ const (
 // Sequence moves pending rows into the log: all that were committed when it began, or that many pages of them.
 func (s *Store) Sequence(ctx context.Context, pages int) error {
 	last, err := readAll[int64](ctx, s, `SELECT arrival FROM gb.log_pending ORDER BY arrival DESC LIMIT 1`)
-	for more := len(last) > 0; more && err == nil && pages > 0; pages-- {
-		err = s.write(ctx, unlocked, func(t *tx) { more = t.sequencePage(last[0]) == PageSize })
+	// Going on after the page before spares PostgreSQL the rows that were deleted but are not yet vacuumed.
+	for after, more := int64(0), len(last) > 0; more && err == nil && pages > 0; pages-- {
+		var moved []logRow
+		err = s.write(ctx, unlocked, func(t *tx) { moved = t.sequencePage(after, last[0]) })
+		if more = len(moved) == PageSize; more {
+			after = moved[PageSize-1].Position
+		}
 	}
 	return err
 }
 
 // sequencePage deletes exactly the rows that it read, since an earlier arrival may commit later.
-func (t *tx) sequencePage(until int64) int {
+func (t *tx) sequencePage(after, until int64) []logRow {
 	t.Lock(database.LogLock)
-	pending := all[logRow](t, pendingRows+`WHERE arrival <= $1 ORDER BY arrival LIMIT $2`, until, PageSize)
+	pending := all[logRow](t, pendingRows+`WHERE arrival > $1 AND arrival <= $2 ORDER BY arrival LIMIT $3`, after, until, PageSize)
 	var older []logKey
 	for _, row := range pending {
 		if len(row.Hashes) != len(canon.Digest{}) {
@@ -59,7 +64,7 @@ func (t *tx) sequencePage(until int64) int {
 		return []any{place, row.Key.Kind, row.Key.Seq, row.Key.Part, tree.Append(hash)}
 	}))
 	t.Exec(`DELETE FROM gb.log_pending WHERE arrival = ANY($1)`, each.Map(pending, func(row logRow) int64 { return row.Position }))
-	return len(pending)
+	return pending
 }
 
 // logTree takes the tree up from its stored right edge.
