@@ -184,3 +184,19 @@ func TestSQLiteExplainsWhatItCannotOpen(t *testing.T) {
 		}
 	}
 }
+
+// Otherwise a worker that is stopped could hold a claim that it does not know of, and so cannot hand back.
+func TestACommitThatHasBegunReportsItsOutcome(t *testing.T) {
+	db := databasetest.Open(t, schema("a", notes))
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	if err := db.Write(database.WithCommitTrace(ctx, func(bool) { stop() }), func(tx *database.Tx) { tx.Exec(add, 1, "kept") }); err != nil {
+		t.Fatal(err)
+	}
+	if err := db.Write(ctx, func(tx *database.Tx) { tx.Exec(add, 2, "too late") }); !errors.Is(err, context.Canceled) {
+		t.Errorf("a write after the stop gave %v", err)
+	}
+	if count := databasetest.Count(t, db, "gb.notes"); count != 1 {
+		t.Errorf("%d rows", count)
+	}
+}

@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -31,6 +32,8 @@ const (
 	// A bitmap scan would fetch and sort every waiting job to claim the first few, and visit dead rows again each time.
 	// A scan that cannot be avoided then looks costly enough to compile, hence no JIT.
 	byIndex = `SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off`
+	// commitGrace is how long a process that is being stopped waits for the answer to a commit.
+	commitGrace = 3 * time.Second
 	// maxParameters keeps one INSERT within the protocol's 65,535, and small enough to parse quickly.
 	maxParameters = 8000
 )
@@ -114,14 +117,22 @@ func (d *postgresDialect) begin(ctx context.Context, pool *sql.DB, mode txMode) 
 	if mode == readOnly {
 		options, settings = &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}, `SET LOCAL idle_in_transaction_session_timeout = '10min'`
 	}
-	tx, err := pool.BeginTx(ctx, options)
+	// The driver commits under the context that began the transaction. Were that to end with ctx, a commit could succeed
+	// and yet be reported as cancelled; so once the transaction has begun, it outlasts ctx a little.
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	begun := context.AfterFunc(ctx, cancel)
+	tx, err := pool.BeginTx(lasting, options)
+	if begun(); err == nil {
+		if _, err = tx.ExecContext(ctx, settings); err != nil {
+			err = errors.Join(err, tx.Rollback())
+		}
+	}
 	if err != nil {
-		return nil, nil, err
+		cancel()
+		return nil, nil, cmp.Or(ctx.Err(), err)
 	}
-	if _, err := tx.ExecContext(ctx, settings); err != nil {
-		return nil, nil, errors.Join(err, tx.Rollback())
-	}
-	return tx, func() {}, nil
+	ended := context.AfterFunc(ctx, func() { time.AfterFunc(commitGrace, cancel) })
+	return tx, func() { ended(); cancel() }, nil
 }
 
 type queryer interface {
