@@ -62,26 +62,31 @@ func TestRandomKillsAndFreezes(t *testing.T) {
 	s.recoveredOnce(r)
 }
 
-func TestTheCreditScenarioSurvivesTwoHundredFaults(t *testing.T) {
-	if os.Getenv("GLASSBOX_TEST_FULL") == "" {
-		t.Skip("set GLASSBOX_TEST_FULL=1 for the long run")
+// With GLASSBOX_TEST_FULL=1 this is the whole scenario, under 200 faults.
+func TestTheCreditScenarioSurvivesRandomFaults(t *testing.T) {
+	t.Parallel()
+	size, faults := int64(200), int64(4)
+	if os.Getenv("GLASSBOX_TEST_FULL") == "1" {
+		size, faults = 1000, 200
 	}
-	file := func(name string) []byte { return testenv.SharedFile(t, "scenarios", "credit", name) }
+	first := func(lines int64, name string) []byte {
+		return bytes.Join(testenv.SharedLines(t, "scenarios", "credit", name)[:lines], []byte("\n"))
+	}
 	s := newSite(t, Embedded(t), sandboxtest.Tiny{})
 	for _, name := range []string{"score", "offer"} {
 		module := sandboxtest.Wasm(t, testenv.Shared(t, "scenarios", "credit", name))
 		looptest.Must(record.AddTool(t.Context(), s.Sys, "credit."+name, "1.0.0", toolbox.Source{Module: module}))
 	}
-	looptest.Must(record.Decisions(s.Ctx, s.Sys, bytes.NewReader(file("decisions.jsonl")), record.Options{}))
+	looptest.Must(record.Decisions(s.Ctx, s.Sys, bytes.NewReader(first(size, "decisions.jsonl")), record.Options{}))
 	s.Report("urn:li:dataset:(urn:li:dataPlatform:postgres,bank.applications,PROD)", "checking_status", impact.DataCorrected)
 	r := recall{
-		size: 1000, receipts: 1000, campaign: s.number(`SELECT MAX(seq) FROM gb.campaigns`), batch: s.Approved(string(file("corrections.csv"))),
+		size: size, receipts: size, campaign: s.number(`SELECT MAX(seq) FROM gb.campaigns`), batch: s.Approved(string(first(size+1, "corrections.csv"))),
 	}
-	s.storm(200, 50)
+	s.storm(faults, 50)
 	t.Logf("writes: %+v", s.recoveredOnce(r))
 
 	results := each.Index(s.Results(r.batch, true), func(r recovery.Result) string { return r.RunID })
-	for _, line := range testenv.SharedLines(t, "scenarios", "credit", "expected.jsonl") {
+	for _, line := range testenv.SharedLines(t, "scenarios", "credit", "expected.jsonl")[:size] {
 		want := looptest.Must(canon.ParseValue(line))
 		got := results[want.At("/run_id").Scalar()]
 		if got.Verdict == nil || string(*got.Verdict) != want.At("/verdict").Scalar() || !got.After.Equal(want.At("/after")) {
