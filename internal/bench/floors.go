@@ -38,8 +38,7 @@ func (r *run) storage() {
 		db, err = database.OpenPostgres(r.ctx, system.StateVariable, dsn, system.StateSchema)
 	} else {
 		db, err = database.OpenSQLite(r.ctx, filepath.Join(r.home, "floor.db"), database.Durable)
-		files, _ := filepath.Glob(filepath.Join(r.home, "[sv]*.db*"))
-		for _, file := range files {
+		for _, file := range r.sys.Home.DatabaseFiles() {
 			if info, err := os.Stat(file); err == nil {
 				bytes += info.Size()
 			}

@@ -117,7 +117,7 @@ func mark(ctx context.Context, sys *system.System, lease *store.Lease, campaignS
 func Receipts(ctx context.Context, sys *system.System) error {
 	seqs, err := sys.Store.Unpublished(ctx)
 	if err == nil {
-		seqs, err = system.FitSeqs(ctx, sys, seqs, system.ReceiptsOnly)
+		seqs, err = system.FitSeqs(ctx, sys, seqs)
 	}
 	if err != nil {
 		return err

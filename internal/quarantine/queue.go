@@ -64,7 +64,7 @@ func (s selection) pages(ctx context.Context, sys *system.System, visit func(seq
 		}
 		seqs, err := sys.Store.Queue(ctx, page)
 		if err == nil {
-			seqs, err = system.FitSeqs(ctx, sys, seqs, system.ReceiptsOnly)
+			seqs, err = system.FitSeqs(ctx, sys, seqs)
 		}
 		if err != nil || len(seqs) == 0 {
 			return err

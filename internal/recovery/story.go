@@ -154,7 +154,7 @@ func (s *Story) addReplay(ctx context.Context, d desk) error {
 func (r *Replay) open(d desk, packed store.Packed) error {
 	artifacts, _ := store.UnpackArtifacts(packed) // damage leaves no execution to open
 	execution, verdict, err := trust.OpenPast(d.policies.Worker, outcome.ExecutionFormat, artifacts.Execution, func(e *outcome.Execution) canon.Time { return e.EndedAt })
-	if err := unvouched("execution", verdict, err); err != nil {
+	if err := unvouched(outcome.ExecutionFormat.Kind, verdict, err); err != nil {
 		return err
 	}
 	r.Execution = execution.Payload()

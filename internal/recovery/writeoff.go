@@ -101,7 +101,7 @@ func eachUnreplayable(ctx context.Context, sys *system.System, campaignRef strin
 	for {
 		seqs, err := sys.Store.Queue(ctx, filter)
 		if err == nil {
-			seqs, err = system.FitSeqs(ctx, sys, seqs, system.ReceiptsOnly)
+			seqs, err = system.FitSeqs(ctx, sys, seqs)
 		}
 		if err != nil || len(seqs) == 0 {
 			return err

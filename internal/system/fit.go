@@ -37,9 +37,9 @@ func Fit[T any](ctx context.Context, s *System, page []T, load Load, receiptSeqs
 	}), err
 }
 
-// FitSeqs is [Fit] for a page of receipts.
-func FitSeqs(ctx context.Context, s *System, seqs []int64, load Load) ([]int64, error) {
-	return Fit(ctx, s, seqs, load, func(seq int64) []int64 { return []int64{seq} })
+// FitSeqs is [Fit] for a page of receipts, without their values.
+func FitSeqs(ctx context.Context, s *System, seqs []int64) ([]int64, error) {
+	return Fit(ctx, s, seqs, ReceiptsOnly, func(seq int64) []int64 { return []int64{seq} })
 }
 
 // InParts gives visit a whole page, in as many parts as [Fit] asks for.
