@@ -128,39 +128,3 @@ whose execution is not yet sealed stops; what is sealed goes on to be superseded
 	flags.add(command)
 	return command
 }
-
-func (a *app) writeOffCommand() *cobra.Command {
-	var flags approverFlags
-	var request recovery.WriteOffRequest
-	command := &cobra.Command{
-		Use:   "write-off REF... --reason TEXT",
-		Short: "Take decisions that cannot be replayed out of the queue",
-		Long: `Sign that a quarantined decision will not be replayed, as when it moved money or a
-remote model wrote it. It leaves the working queue but stays quarantined, and its
-incident stays open. --campaign takes all of a campaign's NOT_REPLAYABLE decisions.`,
-		Example: `  glassbox recover write-off payout-17 --reason "refunded by hand" --replacement payout-17b
-  glassbox recover write-off --campaign 3f9a1c2b7d40 --reason "reviewed by the credit team"`,
-		Args: cobra.ArbitraryArgs,
-		RunE: func(command *cobra.Command, args []string) error {
-			if (len(args) == 0) == (request.CampaignRef == "") {
-				return usageError(command, errors.New("give either the decisions or --campaign"))
-			}
-			request.Refs, request.Reason = args, flags.reason
-			return a.asApprover(command, flags, func(ctx context.Context, sys *system.System, key signing.Key) error {
-				written, err := recovery.WriteOff(ctx, sys, key, request)
-				if err != nil {
-					return err
-				}
-				return a.print(struct {
-					WrittenOff int `json:"written_off"`
-				}{written}, func(p *page) {
-					p.linef("Wrote off %s. A written-off decision stays quarantined, and its incident stays open.", count(written, "decision"))
-				})
-			})
-		},
-	}
-	flags.add(command)
-	command.Flags().StringVar(&request.CampaignRef, "campaign", "", "write off all that cannot be replayed in the campaign with this `ID`")
-	command.Flags().StringVar(&request.Replacement, "replacement", "", "the `REF` of a recorded decision that was made in its place")
-	return command
-}

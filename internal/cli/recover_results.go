@@ -69,41 +69,26 @@ func (a *app) streamResults(ctx context.Context, sys *system.System, batch store
 }
 
 func (a *app) printResults(ctx context.Context, sys *system.System, batch store.Batch, listing batchListing) error {
-	tally, limit := recovery.NewTally(), listing.rows(batch)
-	now, err := sys.Store.Now(ctx)
+	table, err := recovery.Tabulate(ctx, sys, batch, listing.rows(batch))
 	if err != nil {
 		return err
 	}
-	var troubled, others []recovery.Result
-	if err := recovery.EachResult(ctx, sys, batch, listing.values, func(result recovery.Result) error {
-		stuck := result.Lease != nil && (result.Lease.Crashes > 0 || result.Lease.Abandoned(now))
-		if tally.Add(result); (stuck || result.Reason != nil) && len(troubled) < limit {
-			troubled = append(troubled, result)
-		} else if len(others) < limit {
-			others = append(others, result)
-		}
-		return nil
-	}); err != nil {
-		return err
-	}
-	shown := slices.Concat(troubled, others)
-	shown = shown[:min(len(shown), limit)]
-	return a.print(nil, func(p *page) {
+	tally := table.Tally
+	printErr := a.print(nil, func(p *page) {
 		p.linef("Batch %s: %s", canon.Short(batch.ID), count(batch.Document.Is.Size, "decision"))
 		printCounts(p, "Stages", tally.Stages)
 		printCounts(p, "Verdicts", tally.Verdicts)
 		printCounts(p, "Changed at", tally.Paths)
 		p.blank()
 		rows := p.table("RUN", "STAGE", "VERDICT", "")
-		for _, result := range shown {
-			verdict := "-"
-			if result.Verdict != nil {
-				verdict = string(*result.Verdict)
-			}
-			rows.row(result.RunID, string(result.Stage), verdict, describeResult(result, now))
+		err = table.EachRow(ctx, sys, listing.values, func(result recovery.Result) error {
+			rows.row(result.RunID, string(result.Stage), orDash(result.Verdict), describeResult(result, table.At))
+			return nil
+		})
+		if rows.end(); err != nil {
+			return
 		}
-		rows.end()
-		printMore(p, batch.Document.Is.Size-int64(len(shown)))
+		printMore(p, batch.Document.Is.Size-int64(listing.rows(batch)))
 		for _, code := range slices.Sorted(maps.Keys(tally.Reasons)) {
 			p.linef("%s (%s): %s", code, number(tally.Reasons[code]), code.NextStep())
 		}
@@ -113,6 +98,7 @@ func (a *app) printResults(ctx context.Context, sys *system.System, batch store.
 			p.next("work", "--until-idle")
 		}
 	})
+	return cmp.Or(err, printErr)
 }
 
 // printCounts prints the largest few counts on one line.

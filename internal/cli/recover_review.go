@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -38,15 +39,12 @@ that an approval signs, and runs nothing.
 				if a.json {
 					return a.streamReview(ctx, sys, batch, review, listing.values)
 				}
-				var items []recovery.Item
-				if err := recovery.EachItem(ctx, sys, batch, int64(listing.rows(batch)), listing.values, func(item recovery.Item) error {
-					item.DryRun = nil // the table does not show it, and it can be large
-					items = append(items, item)
-					return nil
-				}); err != nil {
-					return err
-				}
-				return a.print(nil, func(p *page) { printReview(p, review, items) })
+				printErr := a.print(nil, func(p *page) {
+					err = printReview(p, review, func(visit func(recovery.Item) error) error {
+						return recovery.EachItem(ctx, sys, batch, int64(listing.rows(batch)), listing.values, visit)
+					})
+				})
+				return cmp.Or(err, printErr)
 			})
 		},
 	}
@@ -97,7 +95,7 @@ func (a *app) streamReview(ctx context.Context, sys *system.System, batch store.
 	return out.end(nil)
 }
 
-func printReview(p *page, r *recovery.Review, items []recovery.Item) {
+func printReview(p *page, r *recovery.Review, items lister[recovery.Item]) error {
 	p.linef("Batch %s", r.BatchID)
 	p.linef("%s to replay: %s on corrected readings (CORRECTED), %s to revalidate (PINNED).",
 		count(r.Prepared, "decision"), number(r.Corrected), number(r.Pinned))
@@ -114,24 +112,39 @@ func printReview(p *page, r *recovery.Review, items []recovery.Item) {
 	}
 	if r.Prepared > 0 {
 		printWhatRuns(p, r)
-		printReadings(p, r, items)
+		if err := printReadings(p, r, items); err != nil {
+			return err
+		}
 	}
 	p.blank()
 	if printLeftOut(p, r.LeftOut); len(r.LeftOut) == 0 {
 		p.linef("Nothing was left out.")
 	}
 	for _, approval := range r.Approvals {
-		p.linef("Approval %s: %s, signed by %s (%d of %d needed), expiring %s.", canon.Short(approval.ID), approval.State,
-			strings.Join(approval.SignedBy, ", "), approval.Signatures, approval.Required, approval.ExpiresAt)
-		if approval.Reason != "" {
-			p.linef("  reason: %s", approval.Reason)
-		}
+		printSigned(p, approval)
 	}
 	switch last := len(r.Approvals) - 1; {
 	case last >= 0 && r.Approvals[last].State == recovery.Approved:
 		p.next("recover", "results", canon.Short(r.BatchID))
 	case r.Prepared > 0:
 		p.next("recover", "approve", canon.Short(r.BatchID), "--reason", "WHY")
+	}
+	return nil
+}
+
+func printSigned(p *page, a recovery.Approval) {
+	p.linef("Approval %s: %s, signed by %s (%d of %d needed), expiring %s.", canon.Short(a.ID), a.State,
+		strings.Join(a.SignedBy, ", "), a.Signatures, a.Required, a.ExpiresAt)
+	if a.Reason != "" {
+		p.linef("  reason: %s", a.Reason)
+	}
+	for _, remark := range a.Remarks {
+		p.linef("  %s added, unsigned: %s", remark.KeyID, remark.Text)
+	}
+	if r := a.Revocation; r != nil {
+		if p.linef("  revoked by %s at %s", r.Issuer, r.IssuedAt); r.Reason != "" {
+			p.linef("  because: %s", r.Reason)
+		}
 	}
 }
 
@@ -148,7 +161,7 @@ func printWhatRuns(p *page, r *recovery.Review) {
 	}
 }
 
-func printReadings(p *page, r *recovery.Review, items []recovery.Item) {
+func printReadings(p *page, r *recovery.Review, items lister[recovery.Item]) error {
 	p.blank()
 	rows := p.table("EVIDENCE", "READINGS", "CHANGED", "FIELD", "DATASET")
 	for _, e := range r.Evidence {
@@ -157,7 +170,8 @@ func printReadings(p *page, r *recovery.Review, items []recovery.Item) {
 	rows.end()
 	p.blank()
 	rows = p.table("RUN", "MODE", "EVIDENCE", "READING")
-	for _, item := range items {
+	more := r.Prepared
+	err := items(func(item recovery.Item) error {
 		for _, reading := range item.Readings {
 			words := "unchanged"
 			if reading.Changed {
@@ -168,9 +182,13 @@ func printReadings(p *page, r *recovery.Review, items []recovery.Item) {
 			}
 			rows.row(item.RunID, string(item.Mode), reading.EvidenceID, words)
 		}
+		more--
+		return nil
+	})
+	if rows.end(); err == nil {
+		printMore(p, more)
 	}
-	rows.end()
-	printMore(p, r.Prepared-int64(len(items)))
+	return err
 }
 
 func printMore(p *page, more int64) {

@@ -52,6 +52,9 @@ func (p *page) blank() { writeLine(p.out, "") }
 // next names the glassbox command to run next.
 func (p *page) next(args ...string) { p.linef("Next: %s", p.app.commandLine(args...)) }
 
+// lister gives visit the items of a list that may be too long to hold.
+type lister[T any] func(visit func(T) error) error
+
 // table aligns rows in columns. Call end after the last row.
 type table struct {
 	columns *tabwriter.Writer
@@ -121,11 +124,11 @@ func shellWord(word string) string {
 
 func toSecond(t time.Time) string { return string(canon.At(t.Truncate(time.Second))) }
 
-func orDash(text *string) string {
+func orDash[T ~string](text *T) string {
 	if text == nil {
 		return "-"
 	}
-	return *text
+	return string(*text)
 }
 
 // step ends a page with what to do next, if there is anything.

@@ -1,13 +1,11 @@
 package console
 
 import (
-	"fmt"
 	"iter"
 	"net/http"
 	"slices"
 	"time"
 
-	"github.com/glassbox/glassbox/internal/approval"
 	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/diff"
 	"github.com/glassbox/glassbox/internal/each"
@@ -35,11 +33,6 @@ type reportBatch struct {
 type reportRow struct {
 	quarantine.Entry
 	Outcome, Successor string
-}
-
-type reportWriteOff struct {
-	RunID string
-	approval.WriteOff
 }
 
 func (v *visit) report() error {
@@ -86,10 +79,10 @@ func (p *reportPage) readBatches() error {
 	}
 }
 
-// entries yields the incident's decisions that are in a state, or all of them, a page at a time.
-func (p *reportPage) entries(state store.State) iter.Seq[[]quarantine.Entry] {
+// entries yields the incident's decisions, a page at a time.
+func (p *reportPage) entries() iter.Seq[[]quarantine.Entry] {
 	return func(yield func([]quarantine.Entry) bool) {
-		for filter := (quarantine.Filter{Campaign: p.CampaignID, State: state}); p.err == nil; {
+		for filter := (quarantine.Filter{Campaign: p.CampaignID}); p.err == nil; {
 			var page []quarantine.Entry
 			if page, p.err = quarantine.Page(p.visit.ctx, p.visit.sys, filter); p.err != nil || len(page) == 0 || !yield(page) {
 				return
@@ -102,7 +95,7 @@ func (p *reportPage) entries(state store.State) iter.Seq[[]quarantine.Entry] {
 // Rows yields every decision.
 func (p *reportPage) Rows() iter.Seq[reportRow] {
 	return func(yield func(reportRow) bool) {
-		for page := range p.entries("") {
+		for page := range p.entries() {
 			var newest map[string]store.Ref
 			if newest, p.err = p.visit.sys.Store.Newest(p.visit.ctx, each.Map(page, func(e quarantine.Entry) string { return e.RunID })); p.err != nil {
 				return
@@ -126,24 +119,14 @@ func (p *reportPage) Rows() iter.Seq[reportRow] {
 }
 
 // WriteOffs yields the signed write-off of each decision that has one.
-func (p *reportPage) WriteOffs() iter.Seq[reportWriteOff] {
-	return func(yield func(reportWriteOff) bool) {
-		for page := range p.entries(store.WrittenOff) {
-			for _, entry := range page {
-				var document []byte
-				if document, p.err = p.visit.sys.Store.WriteOffOf(p.visit.ctx, entry.Seq); p.err != nil {
-					return
-				}
-				signed, err := approval.WriteOffFormat.Open(document)
-				if err != nil {
-					p.err = fmt.Errorf("the write-off of %s: %w", entry.ID, err)
-					return
-				}
-				if !yield(reportWriteOff{entry.RunID, *signed.Payload()}) {
-					return
-				}
+func (p *reportPage) WriteOffs() iter.Seq[recovery.SignedOff] {
+	return func(yield func(recovery.SignedOff) bool) {
+		p.err = recovery.EachWriteOff(p.visit.ctx, p.visit.sys, p.CampaignID, false, func(w recovery.SignedOff) error {
+			if !yield(w) {
+				return http.ErrAbortHandler // the template has failed, and reports why
 			}
-		}
+			return nil
+		})
 	}
 }
 

@@ -30,4 +30,7 @@ func TestTheReportListsEveryDecisionAndNoValue(t *testing.T) {
 	} {
 		looptest.Equal(t, want, strings.Contains(page, want), true)
 	}
+	operator, decision := visitAs(l, access.Operator), "/decisions/"+canon.HexOf(l.Check(runs[3]).ID)
+	looptest.Equal(t, "the reason, unasked", strings.Contains(operator.page(decision, "Written off by "+key.ID), "raw-"), false)
+	operator.page(decision+"?values=1", "raw-reason")
 }

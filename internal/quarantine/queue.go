@@ -77,6 +77,15 @@ func (s selection) pages(ctx context.Context, sys *system.System, visit func(seq
 	return nil
 }
 
+// EachPage gives visit the Seqs of the selected receipts, oldest first, in pages whose receipts fit in memory.
+func EachPage(ctx context.Context, sys *system.System, filter Filter, visit func(seqs []int64) error) error {
+	selected, err := filter.resolve(ctx, sys)
+	if err != nil {
+		return err
+	}
+	return selected.pages(ctx, sys, visit)
+}
+
 // total uses the kept counts where there is one.
 func (s selection) total(ctx context.Context, sys *system.System) (total int64, err error) {
 	switch {

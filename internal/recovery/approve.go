@@ -2,7 +2,6 @@ package recovery
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/glassbox/glassbox/internal/approval"
@@ -13,7 +12,6 @@ import (
 	"github.com/glassbox/glassbox/internal/store"
 	"github.com/glassbox/glassbox/internal/system"
 	"github.com/glassbox/glassbox/internal/trust"
-	"github.com/glassbox/glassbox/internal/vault"
 )
 
 // ApprovalState says what an approval is good for now.
@@ -41,8 +39,11 @@ type Approval struct {
 	ExpiresAt  canon.Time    `json:"expires_at"`
 	// JobsCreated is false while it is pending, or while a campaign is not completed; `work` then creates them.
 	JobsCreated bool `json:"jobs_created"`
-	// Reason is the approver's own words, which are raw: only [Review.AddReasons] fills it in.
-	Reason string `json:"reason,omitzero"`
+	// Revocation is absent too if the stored one does not verify; the approval stays revoked.
+	Revocation *Statement `json:"revocation,omitzero"`
+	// Reason and Remarks are the approvers' own words, which are raw: only [Review.AddReasons] fills them in.
+	Reason  string   `json:"reason,omitzero"`
+	Remarks []Remark `json:"remarks,omitempty"`
 
 	seq    int64
 	signed *signing.Signed[approval.Approval]
@@ -95,6 +96,10 @@ func (d desk) describe(stored store.Approval) Approval {
 	switch {
 	case len(stored.Revocation) > 0:
 		a.State = Revoked
+		if signed, err := approval.RevocationFormat.Open(stored.Revocation); err == nil && signed.Payload().ApprovalID == a.ID {
+			revocation := signed.Payload()
+			a.Revocation = &Statement{Issuer: revocation.Issuer, IssuedAt: revocation.IssuedAt, digest: revocation.ReasonDigest}
+		}
 	case !d.now.Before(payload.ExpiresAt.Time()):
 		a.State = Expired
 	case stored.Admitted && verdict.Valid:
@@ -108,13 +113,6 @@ func (d desk) describe(stored store.Approval) Approval {
 func (d desk) approvals(ctx context.Context, batch store.Batch) ([]Approval, error) {
 	stored, err := d.sys.Store.Approvals(ctx, batch.Seq)
 	return each.Map(stored, d.describe), err
-}
-
-func checkReason(words string) error {
-	if strings.TrimSpace(words) == "" || len(words) > 4096 || !store.Storable(words) {
-		return fault.BadInputf("the reason must be text of 1 to 4,096 bytes").Next("say why, for the auditor, with --reason")
-	}
-	return nil
 }
 
 // Propose returns what an approver is to sign for a batch: the approval that is under way, if there is one and it has
@@ -211,10 +209,8 @@ func Submit(
 	if payload.IssuedAt.Time().After(d.now) {
 		return Approval{}, fault.Refusedf("the approval is dated %s, which is still to come", payload.IssuedAt)
 	}
-	if approval.ReasonDigest(words) == payload.ReasonDigest { // a co-signer signs the first approver's reason
-		if err := sys.Vault.Put(ctx, vault.ReasonRecord(words)); err != nil {
-			return Approval{}, err
-		}
+	if err := d.keepWords(ctx, batch, signed, words); err != nil {
+		return Approval{}, err
 	}
 	stored, err := sys.Store.Approve(ctx, batch.Seq, signed, func(all []signing.Signature) bool { return d.judge(all).Valid })
 	if err == nil && stored.Admitted {

@@ -1,6 +1,7 @@
 package recovery_test
 
 import (
+	"cmp"
 	"encoding/csv"
 	"fmt"
 	"strings"
@@ -54,6 +55,50 @@ func TestTwoOfThree(t *testing.T) {
 	sign(first, recovery.Approved, 2)
 	l.Work()
 	l.Expect(batch, store.IncidentClosed, "")
+}
+
+func TestAReasonMustBeTheSignedOneOrACosignersOwn(t *testing.T) {
+	l, runs := quarantined(t, 1)
+	first, second := l.Key(trust.Approver), l.TrustNewKey(trust.Approver)
+	batch := l.Prepare(raise(runs...))
+	proposed := looptest.Must(recovery.Propose(l.Ctx, l.Sys, batch.ID, first.ID, "signed", time.Hour))
+	submit := func(key signing.Key, words string) error {
+		_, err := recovery.Submit(l.Ctx, l.Sys, looptest.Must(approval.Format.Seal(proposed, key)), words, nil)
+		return err
+	}
+	looptest.Equal(t, "other words than the signed ones", fault.FamilyOf(submit(first, "other")), fault.BadInput)
+	l.OK(submit(first, "signed"))
+	l.OK(submit(second, "own"))
+	l.OK(submit(first, "put in their mouth"))
+	l.OK(submit(second, "put in their mouth"))
+
+	revocation := looptest.Must(recovery.ProposeRevocations(l.Ctx, l.Sys, batch.ID, first.ID, "stop"))[0]
+	signed := []*signing.Signed[approval.Revocation]{looptest.Must(approval.RevocationFormat.Seal(revocation, first))}
+	_, err := recovery.SubmitRevocations(l.Ctx, l.Sys, batch.ID, signed, "other")
+	looptest.Equal(t, "a revocation with other words", fault.FamilyOf(err), fault.BadInput)
+	looptest.Must(recovery.SubmitRevocations(l.Ctx, l.Sys, batch.ID, signed, "stop"))
+
+	review := looptest.Must(recovery.ReviewBatch(l.Ctx, l.Sys, batch.ID, nil))
+	l.OK(review.AddReasons(l.Ctx, l.Sys))
+	got := review.Approvals[0]
+	looptest.Equal(t, "words", fmt.Sprintln(got.Reason, got.Remarks, got.Revocation.Reason), "signed [{"+second.ID+" own}] stop\n")
+}
+
+func TestATablePutsTroubleFirst(t *testing.T) {
+	l, runs := quarantined(t, 6)
+	batch := l.Prepare(looptest.Readings(looptest.Income, 1, runs...))
+	l.Approved(raise(runs[2], runs[4]))
+	l.Approve(batch) // its third and fifth job are refused
+	l.Work()
+	for rows, want := range map[int]string{1: "3", 3: "351", 9: "351246"} {
+		got := ""
+		l.OK(looptest.Must(recovery.Tabulate(l.Ctx, l.Sys, batch, rows)).EachRow(l.Ctx, l.Sys, true, func(r recovery.Result) error {
+			got += strings.TrimPrefix(r.RunID, "run-")
+			looptest.Equal(t, "output", string(r.Before.JSON()), looptest.Usual.Offer())
+			return nil
+		}))
+		looptest.Equal(t, "rows", got, want)
+	}
 }
 
 func TestApprovingTwiceChangesNothing(t *testing.T) {
@@ -142,9 +187,13 @@ func TestWriteOff(t *testing.T) {
 		}
 	}
 	l.Work()
-	signed := looptest.Must(approval.WriteOffFormat.Open(looptest.Must(l.Sys.Store.WriteOffOf(l.Ctx, 2)))).Payload()
-	looptest.Equal(t, "replacement", *signed.ReplacementID, l.Check("clear").ID)
-	looptest.Equal(t, "reason", looptest.Must(l.Sys.Vault.Reason(l.Ctx, signed.ReasonDigest)), "redone")
+	var written []string
+	l.OK(recovery.EachWriteOff(l.Ctx, l.Sys, campaign, true, func(w recovery.SignedOff) error {
+		written = append(written, fmt.Sprintln(w.RunID, w.Issuer, w.Reason, *cmp.Or(w.ReplacementID, new("none"))))
+		return nil
+	}))
+	looptest.Equal(t, "write-offs", strings.Join(written, ""),
+		fmt.Sprintln(runs[1], key.ID, "redone", l.Check("clear").ID)+fmt.Sprintln("paid", key.ID, "paid", "none"))
 	looptest.Equal(t, "status", l.Check(runs[1]).Status, quarantine.Quarantined)
 	looptest.Equal(t, "working queue", len(looptest.Must(l.Sys.Store.Queue(l.Ctx, store.QueueFilter{Limit: 9}))), 0)
 	looptest.Equal(t, "resolved", l.Incident(campaign).Resolved, false)

@@ -152,35 +152,6 @@ func eachPlace[T interface{ place() int64 }](places int64, visit func(T) error, 
 
 func (r Result) place() int64 { return r.Place }
 
-// Tally sums results up.
-type Tally struct {
-	Stages   map[store.Stage]int64  `json:"stages"`
-	Verdicts map[diff.Verdict]int64 `json:"verdicts"`
-	Reasons  map[reason.Code]int64  `json:"reasons"`
-	Paths    map[string]int64       `json:"changed_paths"` // the first thousand that were met
-}
-
-// NewTally returns an empty tally.
-func NewTally() *Tally {
-	return &Tally{map[store.Stage]int64{}, map[diff.Verdict]int64{}, map[reason.Code]int64{}, map[string]int64{}}
-}
-
-// Add counts one result.
-func (t *Tally) Add(result Result) {
-	t.Stages[result.Stage]++
-	if result.Verdict != nil {
-		t.Verdicts[*result.Verdict]++
-	}
-	if result.Reason != nil {
-		t.Reasons[*result.Reason]++
-	}
-	for _, path := range result.ChangedPaths {
-		if len(t.Paths) < 1000 || t.Paths[path] > 0 {
-			t.Paths[path]++
-		}
-	}
-}
-
 // WriteCSV writes a batch's results for a spreadsheet. Values are written as JSON.
 func WriteCSV(ctx context.Context, sys *system.System, batch store.Batch, withValues bool, out *textfile.CSVWriter) error {
 	header := []string{"run_id", "receipt_id", "replay_receipt_id", "stage", "reason", "verdict", "changed_paths", "before", "after"}

@@ -130,17 +130,6 @@ func (r *Reviewer) Step(ctx context.Context, sys *system.System) (*Review, error
 	return review, nil
 }
 
-// AddReasons reads from the vault why each approval was given.
-func (r *Review) AddReasons(ctx context.Context, sys *system.System) (err error) {
-	for i, a := range r.Approvals {
-		if a.signed != nil && err == nil {
-			r.Approvals[i].Reason, err = sys.Vault.Reason(ctx, a.signed.Payload().ReasonDigest)
-			err = unlessAbsent(err)
-		}
-	}
-	return err
-}
-
 // Approvals returns a batch's approvals as they stand, oldest first.
 func Approvals(ctx context.Context, sys *system.System, batch store.Batch) ([]Approval, error) {
 	d, err := openDesk(ctx, sys)

@@ -51,6 +51,14 @@ func ProposeRevocations(ctx context.Context, sys *system.System, batchRef, issue
 func SubmitRevocations(
 	ctx context.Context, sys *system.System, batchRef string, signed []*signing.Signed[approval.Revocation], words string,
 ) (Revocation, error) {
+	if err := checkReason(words); err != nil {
+		return Revocation{}, err
+	}
+	for _, revocation := range signed {
+		if revocation.Payload().ReasonDigest != approval.ReasonDigest(words) {
+			return Revocation{}, errOtherReason
+		}
+	}
 	batch, err := sys.Store.Batch(ctx, batchRef)
 	if err != nil {
 		return Revocation{}, err

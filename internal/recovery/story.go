@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/glassbox/glassbox/internal/approval"
 	"github.com/glassbox/glassbox/internal/attest"
 	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/outcome"
@@ -24,6 +23,7 @@ type Story struct {
 	Receipt  *receipt.Receipt // nil if the stored one does not verify
 	Flow     Flow
 	Timeline []Event
+	WriteOff *SignedOff
 	// Replay made this decision's successor, or, if Replay.Successor is this decision, made this one.
 	Replay *Replay
 	// Problems are the stored documents that do not verify, or whose signers do not count.
@@ -90,7 +90,10 @@ func StoryOf(ctx context.Context, sys *system.System, ref string, withValues boo
 	if err := s.addReplay(ctx, d); err != nil {
 		return nil, err
 	}
-	if withValues && s.Receipt != nil {
+	if withValues && s.WriteOff != nil {
+		err = s.WriteOff.addReason(ctx, sys)
+	}
+	if withValues && s.Receipt != nil && err == nil {
 		err = unlessAbsent(s.addValues(ctx, sys))
 	}
 	return s, err
@@ -114,12 +117,13 @@ func (s *Story) addEvents(ctx context.Context, sys *system.System, stored store.
 			s.Timeline = append(s.Timeline, Event{At: e.At, What: e.Stage, Reason: e.Reason, BatchID: job.BatchID})
 		}
 	}
-	document, err := sys.Store.WriteOffOf(ctx, s.Seq)
-	if len(document) > 0 {
-		if signed, err := approval.WriteOffFormat.Open(document); err != nil {
+	writeOffs, err := sys.Store.WriteOffs(ctx, []int64{s.Seq})
+	if document, written := writeOffs[s.Seq]; written {
+		var damage error
+		if s.WriteOff, damage = openWriteOff(s.Ref, document); damage != nil {
 			s.Problems = append(s.Problems, "the stored write-off does not verify")
 		} else {
-			s.Timeline = append(s.Timeline, Event{At: signed.Payload().IssuedAt.Time(), What: WrittenOff})
+			s.Timeline = append(s.Timeline, Event{At: s.WriteOff.IssuedAt.Time(), What: WrittenOff})
 		}
 	}
 	slices.SortStableFunc(s.Timeline, func(a, b Event) int { return a.At.Compare(b.At) })

@@ -9,6 +9,7 @@ import (
 	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/fault"
+	"github.com/glassbox/glassbox/internal/quarantine"
 	"github.com/glassbox/glassbox/internal/signing"
 	"github.com/glassbox/glassbox/internal/store"
 	"github.com/glassbox/glassbox/internal/system"
@@ -93,26 +94,11 @@ func current(ctx context.Context, sys *system.System, references []string) ([]st
 }
 
 func eachUnreplayable(ctx context.Context, sys *system.System, campaignRef string, visit func([]store.Ref) error) error {
-	campaign, err := sys.Store.Campaign(ctx, campaignRef)
-	if err != nil {
-		return err
-	}
-	filter := store.QueueFilter{CampaignSeq: campaign.Seq, State: store.NotReplayable, Limit: store.PageSize}
-	for {
-		seqs, err := sys.Store.Queue(ctx, filter)
-		if err == nil {
-			seqs, err = system.FitSeqs(ctx, sys, seqs)
-		}
-		if err != nil || len(seqs) == 0 {
-			return err
-		}
+	return quarantine.EachPage(ctx, sys, quarantine.Filter{Campaign: campaignRef, State: store.NotReplayable}, func(seqs []int64) error {
 		receipts, err := sys.Store.Receipts(ctx, seqs)
 		if err != nil {
 			return err
 		}
-		if err := visit(each.Map(seqs, func(seq int64) store.Ref { return receipts[seq].Ref })); err != nil {
-			return err
-		}
-		filter.After = seqs[len(seqs)-1]
-	}
+		return visit(each.Map(seqs, func(seq int64) store.Ref { return receipts[seq].Ref }))
+	})
 }

@@ -141,10 +141,16 @@ func (s *Store) WriteOff(ctx context.Context, writeOffs []WriteOff) (added int, 
 	return added, err
 }
 
-// WriteOffOf returns a receipt's signed write-off, or nil.
-func (s *Store) WriteOffOf(ctx context.Context, receiptSeq int64) ([]byte, error) {
-	return read(ctx, s, func(t *tx) []byte {
-		document, _ := one[[]byte](t, `SELECT document FROM gb.write_offs WHERE receipt_seq = $1`, receiptSeq)
-		return document
-	})
+// WriteOffs returns the signed write-offs of those receipts that have one, not yet verified.
+func (s *Store) WriteOffs(ctx context.Context, receiptSeqs []int64) (map[int64][]byte, error) {
+	type row struct {
+		ReceiptSeq int64
+		Document   []byte
+	}
+	rows, err := readAll[row](ctx, s, `SELECT receipt_seq, document FROM gb.write_offs WHERE receipt_seq = ANY($1)`, receiptSeqs)
+	documents := make(map[int64][]byte, len(rows))
+	for _, r := range rows {
+		documents[r.ReceiptSeq] = r.Document
+	}
+	return documents, err
 }

@@ -14,9 +14,5 @@ func (v *Vault) PutSecret(ctx context.Context, name string, secret any) error {
 
 // Secret reads what [Vault.PutSecret] stored.
 func (v *Vault) Secret(ctx context.Context, name string, secret any) error {
-	fetched, err := v.Fetch(ctx, secretKey(name))
-	if err != nil {
-		return err
-	}
-	return fetched.open(secretKey(name), secret)
+	return v.read(ctx, secretKey(name), secret)
 }

@@ -67,11 +67,6 @@ func FreshRecord(runID string, leaf canon.Digest, fresh dataflow.Fresh) Record {
 // FreshKey returns the key of the readings for the leaf with that hash.
 func FreshKey(leaf canon.Digest) string { return leaf.ID("leaf") }
 
-// ReasonRecord holds the words of an approver's reason. It belongs to no run.
-func ReasonRecord(words string) Record {
-	return newRecord(approval.ReasonDigest(words).ID("reason"), "", words)
-}
-
 // Put stores records durably, except those of forgotten runs. A key that is already there takes the new content.
 func (v *Vault) Put(ctx context.Context, records ...Record) error {
 	cipher, err := v.cipher()
@@ -160,6 +155,15 @@ func (v *Vault) Fetch(ctx context.Context, keys ...string) (*Fetched, error) {
 	})
 }
 
+// read opens one record.
+func (v *Vault) read(ctx context.Context, key string, content any) error {
+	fetched, err := v.Fetch(ctx, key)
+	if err != nil {
+		return err
+	}
+	return fetched.open(key, content)
+}
+
 func (f *Fetched) open(key string, content any) error {
 	sealed, ok := f.sealed[key]
 	if !ok {
@@ -205,19 +209,4 @@ func (f *Fetched) Fresh(leaf *approval.Leaf) (dataflow.Fresh, error) {
 		return dataflow.Fresh{}, fmt.Errorf("%w: the readings are not the approved ones", ErrTampered)
 	}
 	return fresh, nil
-}
-
-// Reason returns the words behind a reason's digest.
-func (v *Vault) Reason(ctx context.Context, digest canon.Digest) (words string, err error) {
-	fetched, err := v.Fetch(ctx, digest.ID("reason"))
-	if err != nil {
-		return "", err
-	}
-	if err := fetched.open(digest.ID("reason"), &words); err != nil {
-		return "", err
-	}
-	if approval.ReasonDigest(words) != digest {
-		return "", ErrTampered
-	}
-	return words, nil
 }

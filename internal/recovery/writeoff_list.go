@@ -1,0 +1,62 @@
+package recovery
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/glassbox/glassbox/internal/approval"
+	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/quarantine"
+	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/system"
+)
+
+// SignedOff is a decision's write-off.
+type SignedOff struct {
+	store.Ref     `json:",embed"`
+	WriteOffID    string `json:"write_off_id"`
+	Statement     `json:",embed"`
+	ReplacementID *string `json:"replacement_receipt_id"`
+}
+
+func openWriteOff(ref store.Ref, document []byte) (*SignedOff, error) {
+	signed, err := approval.WriteOffFormat.Open(document)
+	if err != nil || signed.Payload().ReceiptID != ref.ID {
+		return nil, fmt.Errorf("the stored write-off of %s does not verify", canon.Short(ref.ID))
+	}
+	w := signed.Payload()
+	return &SignedOff{ref, signed.ID(), Statement{Issuer: w.Issuer, IssuedAt: w.IssuedAt, digest: w.ReasonDigest}, w.ReplacementID}, nil
+}
+
+// EachWriteOff calls visit for every written-off decision of a campaign or, if that is "", of the home.
+func EachWriteOff(ctx context.Context, sys *system.System, campaignRef string, withReasons bool, visit func(SignedOff) error) error {
+	var previous Statement // a bulk write-off has one reason for all
+	return quarantine.EachPage(ctx, sys, quarantine.Filter{Campaign: campaignRef, State: store.WrittenOff}, func(seqs []int64) error {
+		receipts, err := sys.Store.Receipts(ctx, seqs)
+		if err != nil {
+			return err
+		}
+		documents, err := sys.Store.WriteOffs(ctx, seqs)
+		if err != nil {
+			return err
+		}
+		for _, seq := range seqs {
+			written, err := openWriteOff(receipts[seq].Ref, documents[seq])
+			switch {
+			case err != nil || !withReasons:
+			case written.digest == previous.digest:
+				written.Reason = previous.Reason
+			default:
+				err = written.addReason(ctx, sys)
+				previous = written.Statement
+			}
+			if err != nil {
+				return err
+			}
+			if err := visit(*written); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
