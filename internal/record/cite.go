@@ -16,9 +16,17 @@ import (
 	"github.com/glassbox/glassbox/internal/vault"
 )
 
-func (d *decision) cites() bool {
-	return slices.ContainsFunc(d.Evidence, func(e evidence) bool { return e.Decision != nil })
+// citations returns the reference of each piece of evidence that cites a decision.
+func (d *decision) citations() (references []string) {
+	for _, e := range d.Evidence {
+		if e.Decision != nil {
+			references = append(references, *e.Decision)
+		}
+	}
+	return references
 }
+
+func (d *decision) cites() bool { return len(d.citations()) > 0 }
 
 func (e *evidence) validateCitation() error {
 	return cmp.Or(
@@ -46,8 +54,12 @@ func (r *recorder) admitCiting(ctx context.Context, sys *system.System, drafts [
 		if err != nil {
 			return err
 		}
-		if err := system.InParts(ctx, sys, ready, system.WithValues,
-			func(d draft) []int64 { return each.Map(citedBy(d), func(r string) int64 { return refs[r].Seq }) },
+		if err := refuseHeavyCiters(ctx, sys, ready, refs); err != nil {
+			return err
+		}
+		// Each citation is weighed, since each may become a copy of what it cites.
+		if err := system.InParts(ctx, sys, unsettled(ready), system.WithValues,
+			func(d draft) []int64 { return seqsOf(d.decision.citations(), refs) },
 			func(part []draft) error { return r.admitResolved(ctx, sys, part, refs) },
 		); err != nil {
 			return err
@@ -57,13 +69,33 @@ func (r *recorder) admitCiting(ctx context.Context, sys *system.System, drafts [
 	return nil
 }
 
+func seqsOf(references []string, refs map[string]store.Ref) []int64 {
+	return each.Map(references, func(r string) int64 { return refs[r].Seq })
+}
+
+// refuseHeavyCiters keeps out decisions whose upstreams could not be held at once, now or when they are recovered.
+func refuseHeavyCiters(ctx context.Context, sys *system.System, drafts []draft, refs map[string]store.Ref) error {
+	drafts = slices.DeleteFunc(slices.Clone(drafts), func(d draft) bool { return len(citedBy(d)) < 2 })
+	if len(drafts) == 0 {
+		return nil
+	}
+	sizes, err := system.Weigh(ctx, sys, seqsOf(citedBy(drafts...), refs), system.WithValues)
+	for _, d := range drafts {
+		if sizes.Of(seqsOf(citedBy(d), refs)) > maxCitedBytes {
+			d.refuse(fault.BadInputf("the decisions that it cites are together larger than the limit of %d MiB", maxCitedBytes>>20).
+				Next("record decisions that each sum up a part of them, and cite those"))
+		}
+	}
+	return err
+}
+
 func (r *recorder) admitResolved(ctx context.Context, sys *system.System, drafts []draft, refs map[string]store.Ref) error {
 	cited, err := lookUpCited(ctx, sys, citedBy(drafts...), refs)
 	if err != nil {
 		return err
 	}
 	refuseInParallel(drafts, func(d draft) error {
-		if err := canon.Each("evidence", d.decision.Evidence, func(e *evidence) error { return e.resolve(cited) }); err != nil {
+		if err := d.decision.resolve(cited); err != nil {
 			return err
 		}
 		return r.sign(d)
@@ -85,18 +117,14 @@ type citedOutput struct {
 
 func citedBy(drafts ...draft) (references []string) {
 	for _, d := range drafts {
-		for _, e := range d.decision.Evidence {
-			if e.Decision != nil {
-				references = append(references, *e.Decision)
-			}
-		}
+		references = append(references, d.decision.citations()...)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(references)))
 }
 
 // lookUpCited returns what each reference names, leaving out those that name nothing.
 func lookUpCited(ctx context.Context, sys *system.System, references []string, refs map[string]store.Ref) (map[string]citedOutput, error) {
-	receipts, err := sys.Store.Receipts(ctx, each.Map(references, func(r string) int64 { return refs[r].Seq }))
+	receipts, err := sys.Store.Receipts(ctx, seqsOf(references, refs))
 	if err != nil {
 		return nil, err
 	}
@@ -121,6 +149,21 @@ func lookUpCited(ctx context.Context, sys *system.System, references []string, r
 		cited[reference] = citedOutput{ref.ID, payload.Output.Digest, raw.FinalOutput(dataflow.BindingsOf(payload))}
 	}
 	return cited, nil
+}
+
+// resolve fills in a decision's citations. A line that leaves their values out must not grow past what a line may be.
+func (d *decision) resolve(cited map[string]citedOutput) error {
+	size := 0
+	return canon.Each("evidence", d.Evidence, func(e *evidence) error {
+		if err := e.resolve(cited); err != nil || e.Decision == nil {
+			return err
+		}
+		if size += len(e.Value.JSON()); size > canon.MaxBytes {
+			return fault.BadInputf("the cited values are together larger than the limit of %d MiB", canon.MaxBytes>>20).
+				Next(`cite only the parts that the decision used, with "pointer"`)
+		}
+		return nil
+	})
 }
 
 // resolve turns a citation into evidence on a receipt's Document, once its value is shown to be that receipt's output.

@@ -18,6 +18,8 @@ const (
 	maxEvidence = 10_000
 	maxActions  = 1000
 	maxPins     = 1000 // of models, of skills and of tools
+
+	maxCitedBytes = 64 << 20 // the receipts and values of the decisions that one cites
 )
 
 func checkLength(name, text string, limit int, remark string) error {

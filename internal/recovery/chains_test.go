@@ -135,6 +135,28 @@ func TestRecordingChecksTheCitedValue(t *testing.T) {
 	}
 }
 
+func TestWhatOneDecisionCitesIsBounded(t *testing.T) {
+	l := looptest.Empty(t)
+	decision := func(runID, evidence, output string) string {
+		return fmt.Sprintf(`{"run_id":%q,"agent":{"id":"a","version":"1"},"evidence":[%s],"output":{"kind":"k","value":%s}}`+"\n", runID, evidence, output)
+	}
+	citing := func(runID, pointer string, cited ...int) string {
+		var evidence []string
+		for i, upstream := range cited {
+			evidence = append(evidence, fmt.Sprintf(`{"id":"e%d","decision":%q,"pointer":%q}`, i, node(upstream), pointer))
+		}
+		return decision(runID, strings.Join(evidence, ","), "1")
+	}
+	for i := range 5 {
+		recordLines(l, decision(node(i), "", `{"small":1,"large":"`+strings.Repeat("x", 13<<20)+`"}`))
+	}
+	summary := recordLines(l, citing("four", "/small", 0, 1, 2, 3), citing("five", "/small", 0, 1, 2, 3, 4), citing("twice", "/large", 0, 0))
+	if summary.Recorded != 1 || len(summary.Errors) != 2 ||
+		!strings.Contains(summary.Errors[0].Message, "limit of 64 MiB") || !strings.Contains(summary.Errors[1].Message, "limit of 16 MiB") {
+		t.Errorf("%+v", summary)
+	}
+}
+
 func TestADiamondIsRecoveredInWaves(t *testing.T) {
 	l := looptest.New(t)
 	// Node 2 is capped, so node 4's input turns out unchanged.

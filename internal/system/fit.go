@@ -24,17 +24,33 @@ func Fit[T any](ctx context.Context, s *System, page []T, load Load, receiptSeqs
 	if len(page) <= 1 {
 		return page, nil
 	}
-	receipts, err := s.Store.ReceiptSizes(ctx, slices.Concat(each.Map(page, receiptSeqs)...))
+	sizes, err := Weigh(ctx, s, slices.Concat(each.Map(page, receiptSeqs)...), load)
+	return database.Fit(page, func(item T) int { return sizes.Of(receiptSeqs(item)) }), err
+}
+
+// Sizes are the bytes that reading each receipt takes, by its Seq.
+type Sizes map[int64]int
+
+// Of returns the sum for those receipts.
+func (s Sizes) Of(receiptSeqs []int64) (size int) {
+	for _, seq := range receiptSeqs {
+		size += s[seq]
+	}
+	return size
+}
+
+// Weigh returns the sizes of receipts without loading them.
+func Weigh(ctx context.Context, s *System, receiptSeqs []int64, load Load) (Sizes, error) {
+	receipts, err := s.Store.ReceiptSizes(ctx, receiptSeqs)
 	var values map[string]int
 	if err == nil && load == WithValues {
 		values, err = s.Vault.Sizes(ctx, each.Map(slices.Collect(maps.Values(receipts)), func(r store.ReceiptSize) string { return r.ID }))
 	}
-	return database.Fit(page, func(item T) (size int) {
-		for _, seq := range receiptSeqs(item) {
-			size += receipts[seq].Bytes + values[receipts[seq].ID]
-		}
-		return size
-	}), err
+	sizes := make(Sizes, len(receipts))
+	for seq, r := range receipts {
+		sizes[seq] = r.Bytes + values[r.ID]
+	}
+	return sizes, err
 }
 
 // FitSeqs is [Fit] for a page of receipts, without their values.
