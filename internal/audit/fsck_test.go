@@ -15,7 +15,9 @@ import (
 
 	"github.com/glassbox/glassbox/internal/audit"
 	"github.com/glassbox/glassbox/internal/cli"
+	"github.com/glassbox/glassbox/internal/impact"
 	"github.com/glassbox/glassbox/internal/looptest"
+	"github.com/glassbox/glassbox/internal/quarantine"
 	"github.com/glassbox/glassbox/internal/record"
 	"github.com/glassbox/glassbox/internal/recovery"
 	"github.com/glassbox/glassbox/internal/store"
@@ -43,6 +45,8 @@ func busyHome(t *testing.T) *looptest.Loop {
 	looptest.Must(recovery.Revoke(l.Ctx, l.Sys, batch.ID, l.Key(trust.Approver), "wait"))
 	l.Approve(batch)
 	looptest.Must(recovery.Approve(l.Ctx, l.Sys, batch.ID, l.TrustNewKey(trust.Approver), "agreed", time.Hour, nil))
+	looptest.Must(quarantine.Report(l.Ctx, l.Sys, impact.Change{EntityURN: "urn:li:glossaryTerm:unread", Kind: impact.DataCorrected, Ongoing: true}, nil))
+	l.OK(l.Sys.Store.EndChange(l.Ctx, 2, time.Now()))
 	return l
 }
 
@@ -95,6 +99,8 @@ func TestTamperingIsNamed(t *testing.T) {
 		{"revocations", `DELETE FROM gb.revocations`, "the revocation of approval 2 was deleted"},
 		{"dependencies", `DELETE FROM gb.dependencies WHERE receipt_seq = 7`, "the dependency index lacks"},
 		{"changes", `UPDATE gb.changes SET document = REPLACE(document, 'income', 'note')`, "does not hash to its ID"},
+		{"change_ends", `UPDATE gb.change_ends SET ended_at = ended_at - 1`, "the end of change 2 was changed"},
+		{"change_ends", `DELETE FROM gb.change_ends`, "the end of change 2 was deleted"},
 		{"batch_items", `UPDATE gb.batch_items SET leaf = plan WHERE place = 1`, "its items do not hash to its root"},
 		{"executions", `UPDATE gb.executions SET verdict = 'x'`, "its verdict does not agree"},
 		{"recovery_jobs", `UPDATE gb.recovery_jobs SET stage = 'FAILED' WHERE stage = 'AUTHORIZED'`, "does not agree with its events"},
@@ -117,7 +123,19 @@ func TestAFindingDeletedWithItsLogEntry(t *testing.T) {
 	l.State.Tamper("findings", `DELETE FROM gb.findings WHERE receipt_seq = 2`)
 	l.State.Tamper("log_entries", `DELETE FROM gb.log_entries WHERE kind = 'finding' AND seq = 2`)
 	expectFsck(l, "", 1, `(run "run-2") is in the queue, but its finding was deleted`)
-	expectFsck(l, kept.Note, 1, "the checkpoint covers 4 entries, and the log has only 3")
+	expectFsck(l, kept.Note, 1, "the checkpoint covers 5 entries, and the log has only 4")
+}
+
+func TestAQuarantineThatWasStoppedOnItsWayDownAChain(t *testing.T) {
+	l := looptest.New(t)
+	citing := strings.Replace(looptest.Usual.Decision("citing"), `"evidence":[`, `"evidence":[{"id":"earlier","decision":"run-1"},`, 1)
+	l.Record(1)
+	looptest.Must(record.Decisions(l.Ctx, l.Sys, strings.NewReader(strings.Replace(citing, `"field":"income"`, `"field":"wage"`, 1)), record.Options{}))
+	l.Change(looptest.Income)
+	expectFsck(l, "", 0, "intact")
+	l.State.Tamper("queue", `DELETE FROM gb.queue WHERE receipt_seq = 2`)
+	l.State.Tamper("findings", `DELETE FROM gb.findings WHERE receipt_seq = 2`)
+	expectFsck(l, "", 1, `(run "citing") rests on a quarantined decision, but has no finding`)
 }
 
 func TestADeletedSupersession(t *testing.T) {
@@ -159,7 +177,10 @@ func TestRowsOlderThanTheLogJoinIt(t *testing.T) {
 	l := busyHome(t)
 	size := checkpoint(l).Size
 	l.State.Tamper("log_entries", `DELETE FROM gb.log_entries`)
-	for line := range strings.Lines(string(looptest.Must(os.ReadFile("../store/migrations/recovery/002_log.sql")))) {
+	migration := func(name string) string {
+		return string(looptest.Must(os.ReadFile("../store/migrations/recovery/" + name)))
+	}
+	for line := range strings.Lines(migration("002_log.sql") + migration("005_log_changes.sql")) {
 		if strings.HasPrefix(line, "INSERT") {
 			l.State.Exec(strings.NewReplacer("INTO ", "INTO gb.", "FROM ", "FROM gb.", ";", "").Replace(line))
 		}

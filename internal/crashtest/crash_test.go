@@ -114,6 +114,23 @@ func TestAJobThatKillsItsWorkersIsStoppedAlone(t *testing.T) {
 	}
 }
 
+func TestACampaignThatKillsItsWorkersIsParked(t *testing.T) {
+	s, r := tinyRecall(t, 1)
+	poison := plan{KillAt: "before catalog.resolve#1"}
+	s.crash(poison)
+	looptest.Query[int64](s.State, `UPDATE gb.campaigns SET crashes = 20 RETURNING seq`) // to spare most of the deaths
+	deaths := 0
+	for _, killed := s.crash(poison); killed && deaths < 9; _, killed = s.crash(poison) {
+		deaths++
+	}
+	looptest.Equal(t, "further deaths", deaths, 3)
+	campaign := looptest.Must(s.Sys.Store.CampaignsBySeq(s.Ctx, r.campaign))[0]
+	s.wantText(s.glassbox("campaign", "show", campaign.ID), `24 workers lost; last setback CRASH_LOOP .*; parked`)
+	s.glassbox("recover", "retry")
+	s.Work()
+	s.recoveredOnce(r)
+}
+
 func TestAHealthyJobSurvivesUnluckyCrashes(t *testing.T) {
 	s, r := tinyRecall(t, 1)
 	s.crash(plan{KillAt: toolRan + "#1"})

@@ -4,6 +4,7 @@ package crashtest
 
 import (
 	"bytes"
+	"math"
 	"math/rand/v2"
 	"os"
 	"sync"
@@ -23,14 +24,14 @@ import (
 )
 
 // storm keeps four workers going, and kills or freezes them within so many events of their start, until it has dealt
-// that many faults. The seed fixes the plans; how they interleave is up to the machine.
-func (s *site) storm(faults int64, within int) {
+// the most faults or the work is done. The seed fixes the plans; how they interleave is up to the machine.
+func (s *site) storm(least, most int64, within int) {
 	const seed, leaseMS = 1, 600
 	var kills, freezes atomic.Int64
 	var group sync.WaitGroup
 	for lane := range uint64(4) {
 		group.Go(func() {
-			for random := rand.New(rand.NewPCG(seed, lane)); kills.Load()+freezes.Load() < faults; {
+			for random := rand.New(rand.NewPCG(seed, lane)); kills.Load()+freezes.Load() < most; {
 				p := plan{LeaseMS: leaseMS, KillAfter: 2 + random.IntN(within), DelayUS: random.IntN(3000)}
 				if random.IntN(2) == 0 {
 					p.FreezeAfter = 1 + random.IntN(p.KillAfter-1)
@@ -44,7 +45,9 @@ func (s *site) storm(faults int64, within int) {
 				case <-child.done:
 				}
 				if !child.killed() {
-					s.Errorf("a worker ended with %v before the last fault: %s", child.ProcessState, &child.stderr)
+					if !child.ProcessState.Success() || kills.Load()+freezes.Load() < least {
+						s.Errorf("a worker ended with %v, or too soon: %s", child.ProcessState, &child.stderr)
+					}
 					return
 				}
 				kills.Add(1)
@@ -58,16 +61,16 @@ func (s *site) storm(faults int64, within int) {
 
 func TestRandomKillsAndFreezes(t *testing.T) {
 	s, r := tinyRecall(t, 300)
-	s.storm(16, 40)
+	s.storm(16, 16, 40)
 	s.recoveredOnce(r)
 }
 
-// With GLASSBOX_TEST_FULL=1 this is the whole scenario, under 200 faults.
+// With GLASSBOX_TEST_FULL=1 this is the whole scenario, with at least 200 faults that go on until the incident is closed.
 func TestTheCreditScenarioSurvivesRandomFaults(t *testing.T) {
 	t.Parallel()
-	size, faults := int64(200), int64(4)
+	size, least, most := int64(200), int64(4), int64(4)
 	if os.Getenv("GLASSBOX_TEST_FULL") == "1" {
-		size, faults = 1000, 200
+		size, least, most = 1000, 200, math.MaxInt64
 	}
 	first := func(lines int64, name string) []byte {
 		return bytes.Join(testenv.SharedLines(t, "scenarios", "credit", name)[:lines], []byte("\n"))
@@ -82,7 +85,7 @@ func TestTheCreditScenarioSurvivesRandomFaults(t *testing.T) {
 	r := recall{
 		size: size, receipts: size, campaign: s.number(`SELECT MAX(seq) FROM gb.campaigns`), batch: s.Approved(string(first(size+1, "corrections.csv"))),
 	}
-	s.storm(faults, 50)
+	s.storm(least, most, 50)
 	t.Logf("writes: %+v", s.recoveredOnce(r))
 
 	results := each.Index(s.Results(r.batch, true), func(r recovery.Result) string { return r.RunID })

@@ -1,6 +1,7 @@
 package outagetest
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -9,9 +10,13 @@ import (
 
 	"github.com/glassbox/glassbox/internal/database/postgrestest"
 	"github.com/glassbox/glassbox/internal/fault"
+	"github.com/glassbox/glassbox/internal/fixture"
+	"github.com/glassbox/glassbox/internal/impact"
 	"github.com/glassbox/glassbox/internal/looptest"
 	"github.com/glassbox/glassbox/internal/quarantine"
+	"github.com/glassbox/glassbox/internal/receipt"
 	"github.com/glassbox/glassbox/internal/recovery"
+	"github.com/glassbox/glassbox/internal/store"
 	"github.com/glassbox/glassbox/internal/system"
 	"github.com/glassbox/glassbox/internal/trust"
 	"github.com/glassbox/glassbox/internal/worker"
@@ -43,6 +48,26 @@ func TestRaceOfRecordingAndAChange(t *testing.T) {
 	racing(t, 8, func(l *looptest.Loop, n int, race race) {
 		race(15*time.Millisecond, func() { l.Record(1); l.Record(1) }, func() { l.Change(looptest.Income) })
 		looptest.Equal(l, "findings, one for each decision and change", count(l, "gb.findings"), int64(2*n*n))
+	})
+}
+
+func TestRaceOfAnImportedReceiptAndTheOneThatItCites(t *testing.T) {
+	racing(t, 20, func(l *looptest.Loop, n int, race race) {
+		if n == 1 {
+			l.Report(fixture.Dataset, "total", impact.DataCorrected)
+		}
+		upstream := fixture.Seal(t, fixture.Receipt(fmt.Sprint("upstream-", n)), l.Key(trust.Recorder))
+		citing := fixture.Receipt(fmt.Sprint("citing-", n))
+		citing.Evidence = citing.Evidence[:1]
+		citing.Evidence[0].DataHubURN, citing.Evidence[0].SchemaFieldURN = new(receipt.DocumentURN(upstream.ID())), nil
+		dependent := fixture.Seal(t, citing, l.Key(trust.Recorder))
+		adding := func(r *receipt.Verified) func() {
+			arrival := store.NewArrival(r, receipt.FieldLineage{Coverage: receipt.CoverageNone}, r.ID())
+			return func() { looptest.Must(l.Sys.Store.AddReceipts(l.Ctx, []store.Arrival{arrival}, false)) }
+		}
+		race(time.Millisecond, adding(upstream), adding(dependent))
+		looptest.Equal(l, "the dependent", l.Check(dependent.ID()).Status, quarantine.Quarantined)
+		work(l)
 	})
 }
 

@@ -77,7 +77,7 @@ func recount(l *looptest.Loop) {
 	for from, total := range totals {
 		looptest.Equal(l, "the counter of "+from, total, count(l, from))
 	}
-	looptest.Equal(l, "campaign counters that are off", count(l, `(SELECT 1 FROM (SELECT scope, name, total FROM gb.counters WHERE scope > 0
+	looptest.Equal(l, "campaign counters that are off", count(l, `(SELECT 1 FROM (SELECT scope, name, total FROM gb.counters WHERE scope > 0 AND name NOT LIKE 'wave %'
 		UNION ALL SELECT campaign_seq, state, -1 FROM gb.queue) x GROUP BY scope, name HAVING SUM(total) <> 0) wrong`), 0)
 }
 

@@ -123,7 +123,7 @@ var nextSteps = map[Code]string{
 	InputLimit:  "add the tool again with a larger --max-input" + again,
 	ToolFailed:  "check that the tool accepts the corrected reading" + again,
 	BadResponse: "check that the tool follows the protocol in docs/tools.md, or " + writeOff,
-	CrashLoop:   "find why workers die on it (memory is the usual cause); approve it again or, once sealed, run `glassbox recover retry`",
+	CrashLoop:   "find why workers die on it (memory is the usual cause); approve a failed job again, and for parked work run `glassbox recover retry`",
 
 	NotReproducible: "find what else the tool's output depends on; prepare the decision without --control, or " + writeOff,
 

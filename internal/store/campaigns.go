@@ -115,9 +115,17 @@ func (s *Store) CommitScan(ctx context.Context, campaignSeq, scannedTo int64, fo
 			WHERE seq = $3 AND phase = 'SCANNING' AND scanned_to < $1`, scannedTo, scanGrace, campaignSeq) == 0 {
 			return
 		}
+		t.forgiveCrashes(campaignSeq, true)
 		t.addFindings(campaignSeq, found)
 		t.endScan(campaignSeq)
 	})
+}
+
+// forgiveCrashes clears a campaign's count of crashes if it has moved on, so that only one that is stuck is parked.
+func (t *tx) forgiveCrashes(campaignSeq int64, movedOn bool) {
+	if movedOn {
+		t.Exec(`UPDATE gb.campaigns SET crashes = 0 WHERE seq = $1 AND crashes > 0`, campaignSeq)
+	}
 }
 
 // endScan moves a campaign on, once it has judged every receipt and reached the ends of its chains.
@@ -145,6 +153,7 @@ func (s *Store) Unmarked(ctx context.Context, campaignSeq int64) ([]Unmarked, er
 func (s *Store) Marked(ctx context.Context, lease *Lease, marked []Unmarked, published []Publication) error {
 	return s.write(ctx, unlocked, func(t *tx) {
 		t.fenceAll(lease)
+		t.forgiveCrashes(lease.Claims[0].Seq, len(marked) > 0)
 		t.addPublications(published)
 		seqs := map[bool][]int64{}
 		for _, m := range marked {
@@ -162,7 +171,7 @@ func (s *Store) Marked(ctx context.Context, lease *Lease, marked []Unmarked, pub
 func (s *Store) Complete(ctx context.Context, lease *Lease) error {
 	return s.write(ctx, unlocked, func(t *tx) {
 		t.fenceAll(lease)
-		if t.Exec(`UPDATE gb.campaigns SET phase = 'OPEN' WHERE seq = $1 AND phase = 'PUBLISHING'`, lease.Claims[0].Seq) == 1 {
+		if t.Exec(`UPDATE gb.campaigns SET phase = 'OPEN', crashes = 0 WHERE seq = $1 AND phase = 'PUBLISHING'`, lease.Claims[0].Seq) == 1 {
 			t.Exec(`INSERT INTO gb.campaign_completions (campaign_seq, completed_at) VALUES ($1, NOW_US)`, lease.Claims[0].Seq)
 		}
 	})

@@ -58,7 +58,10 @@ func DownstreamFinding(receiptSeq int64, r *receipt.Receipt, via Link, upstreamI
 	return found
 }
 
-const documentPrefix = `'` + receipt.DocumentPrefix + `'`
+const (
+	documentPrefix = `'` + receipt.DocumentPrefix + `'`
+	documentURN    = documentPrefix + ` || substr(r.id, 20)` // of the receipt r
+)
 
 // queueSpreads notes which of a campaign's new findings have dependents. Those that come later judge themselves.
 func (t *tx) queueSpreads(campaignSeq int64, receiptSeqs []int64) {
@@ -66,11 +69,10 @@ func (t *tx) queueSpreads(campaignSeq int64, receiptSeqs []int64) {
 		ORDER BY entity LIMIT 1`); !cited || len(receiptSeqs) == 0 {
 		return
 	}
-	const urn = documentPrefix + ` || substr(r.id, 20)`
 	t.Exec(`INSERT INTO gb.spreads (campaign_seq, wave, receipt_seq, entity, reached)
-		SELECT f.campaign_seq, f.wave, r.seq, `+urn+`, 0 FROM gb.findings f JOIN gb.receipts r ON r.seq = f.receipt_seq
+		SELECT f.campaign_seq, f.wave, r.seq, `+documentURN+`, 0 FROM gb.findings f JOIN gb.receipts r ON r.seq = f.receipt_seq
 		WHERE f.campaign_seq = $1 AND f.receipt_seq = ANY($2)
-		AND (SELECT 1 FROM gb.dependencies d WHERE d.entity = `+urn+` LIMIT 1) IS NOT NULL`, campaignSeq, receiptSeqs)
+		AND (SELECT 1 FROM gb.dependencies d WHERE d.entity = `+documentURN+` LIMIT 1) IS NOT NULL`, campaignSeq, receiptSeqs)
 }
 
 // Link is a dependent of a quarantined receipt.
@@ -103,6 +105,7 @@ func (s *Store) CommitLinks(ctx context.Context, campaignSeq int64, links []Link
 		if phase == Closing || phase == Closed {
 			return // another process took this page long ago
 		}
+		t.forgiveCrashes(campaignSeq, true)
 		if added := t.addFindings(campaignSeq, found); phase != Scanning {
 			t.notify(Notice{Type: QuarantineNotice, CampaignSeq: campaignSeq, Decisions: added})
 		}
@@ -110,9 +113,25 @@ func (s *Store) CommitLinks(ctx context.Context, campaignSeq int64, links []Link
 	})
 }
 
+// lockingFor returns how arrivals must hold the lock. An imported receipt may cite one that is not stored yet. If that
+// one arrived at the same moment, already quarantined, neither would see the other, so the citing one goes in alone.
+func (s *Store) lockingFor(ctx context.Context, arrivals []Arrival) (locking, error) {
+	cited := slices.Concat(each.Map(arrivals, Arrival.upstreams)...)
+	if len(cited) == 0 {
+		return shared, nil
+	}
+	stored, err := s.ByID(ctx, cited)
+	if slices.ContainsFunc(cited, func(id string) bool { return stored[id].Seq == 0 }) {
+		return exclusive, err
+	}
+	return shared, err
+}
+
+func (a Arrival) upstreams() []string { return a.receipt.Payload().Upstreams() }
+
 // downstreamOfKnown adds to found, by change, the findings on arrivals that rest on quarantined or superseded receipts.
 func (t *tx) downstreamOfKnown(arrivals []Arrival, seqs []int64, found map[int64][]NewFinding) {
-	cited := each.Map(arrivals, func(a Arrival) []string { return a.receipt.Payload().Upstreams() })
+	cited := each.Map(arrivals, Arrival.upstreams)
 	if !slices.ContainsFunc(cited, func(ids []string) bool { return len(ids) > 0 }) {
 		return
 	}

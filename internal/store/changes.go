@@ -59,6 +59,7 @@ func (t *tx) addChanges(changes []impact.Change, ids []string) (added []string) 
 		if until == 0 {
 			phase = Quiet
 		}
+		t.log(loggedChanges, seqs[i], "")
 		changeRows = append(changeRows, []any{seqs[i], ids[i], change.EntityURN, jsonText(change), now})
 		campaignRows = append(campaignRows, []any{impact.CampaignID(ids[i], 0), seqs[i], 0, now, phase, until, now.Add(scanGrace)})
 	}
@@ -87,7 +88,9 @@ func (s *Store) EndChange(ctx context.Context, changeSeq int64, at time.Time) er
 }
 
 func (t *tx) endChange(changeSeq int64, at time.Time) {
-	t.Exec(`INSERT INTO gb.change_ends (change_seq, ended_at) VALUES ($1, $2) ON CONFLICT DO NOTHING`, changeSeq, at)
+	if t.Exec(`INSERT INTO gb.change_ends (change_seq, ended_at) VALUES ($1, $2) ON CONFLICT DO NOTHING`, changeSeq, at) == 1 {
+		t.log(loggedChangeEnds, changeSeq, "")
+	}
 }
 
 // ChangesOn returns the known changes to each of those entities.

@@ -13,7 +13,7 @@ import (
 func (s *Store) BeginClosing(ctx context.Context, lease *Lease) (begun bool, err error) {
 	err = s.write(ctx, exclusive, func(t *tx) {
 		t.fenceAll(lease)
-		begun = t.Exec(`UPDATE gb.campaigns AS c SET phase = 'CLOSING'
+		begun = t.Exec(`UPDATE gb.campaigns AS c SET phase = 'CLOSING', crashes = 0
 			WHERE c.seq = $1 AND c.phase = 'OPEN' AND NOT `+marksPending+` AND `+campaignSettled, lease.Claims[0].Seq) == 1
 	})
 	return begun, err
@@ -46,8 +46,9 @@ type ClosureLeaf struct {
 func (s *Store) AddClosureLeaves(ctx context.Context, lease *Lease, leaves []ClosureLeaf) error {
 	return s.write(ctx, unlocked, func(t *tx) {
 		t.fenceAll(lease)
-		t.Insert("gb.closure_leaves (campaign_seq, place, receipt_seq, hashes)", "ON CONFLICT DO NOTHING",
+		added := t.Insert("gb.closure_leaves (campaign_seq, place, receipt_seq, hashes)", "ON CONFLICT DO NOTHING",
 			each.Map(leaves, func(l ClosureLeaf) []any { return []any{lease.Claims[0].Seq, l.Place, l.ReceiptSeq, l.Hashes} }))
+		t.forgiveCrashes(lease.Claims[0].Seq, added > 0)
 	})
 }
 
@@ -66,7 +67,7 @@ func (s *Store) SealClosure(ctx context.Context, lease *Lease, closure *signing.
 func (s *Store) Resolved(ctx context.Context, lease *Lease) error {
 	return s.write(ctx, unlocked, func(t *tx) {
 		t.fenceAll(lease)
-		resolved := int(t.Exec(`UPDATE gb.campaigns SET resolved_at = NOW_US WHERE seq = $1 AND resolved_at = 0`, lease.Claims[0].Seq))
+		resolved := int(t.Exec(`UPDATE gb.campaigns SET resolved_at = NOW_US, crashes = 0 WHERE seq = $1 AND resolved_at = 0`, lease.Claims[0].Seq))
 		t.count(wholeHome, countIncidentsOpen, -resolved)
 		t.count(wholeHome, countIncidentsClosed, resolved)
 		if seq := lease.Claims[0].Seq; resolved == 1 {
@@ -87,7 +88,7 @@ func (s *Store) CloseJobs(ctx context.Context, lease *Lease, closureID string, f
 		jobs := all[int64](t, `SELECT x.job_seq FROM gb.executions x WHERE x.source_seq = ANY($1) AND NOT EXISTS (
 			SELECT 1 FROM gb.job_findings l JOIN gb.campaigns c ON c.seq = l.campaign_seq
 			WHERE l.job_seq = x.job_seq AND c.resolved_at = 0)`, sources)
-		t.advance(jobs, Verified, IncidentClosed, "", `closure_id = $4`, closureID)
+		t.forgiveCrashes(campaignSeq, len(t.advance(jobs, Verified, IncidentClosed, "", `closure_id = $4`, closureID)) > 0)
 		if next = from + PageSize; len(sources) < PageSize {
 			next = 0
 			t.Exec(`UPDATE gb.campaigns SET phase = 'CLOSED', `+progressed+`, `+handedBack+` WHERE seq = $1`, campaignSeq)

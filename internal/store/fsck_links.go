@@ -39,6 +39,12 @@ var brokenLinks = []struct{ words, query string }{
 		WHERE NOT EXISTS (SELECT 1 FROM gb.findings f WHERE f.campaign_seq = q.campaign_seq AND f.receipt_seq = q.receipt_seq)`},
 	{"has a finding that the queue lacks", `SELECT f.receipt_seq FROM gb.findings f
 		WHERE NOT EXISTS (SELECT 1 FROM gb.queue q WHERE q.campaign_seq = f.campaign_seq AND q.receipt_seq = f.receipt_seq)`},
+	{"rests on a quarantined decision, but has no finding of that change", `SELECT q.receipt_seq FROM gb.findings f
+		JOIN gb.campaigns c ON c.seq = f.campaign_seq JOIN gb.receipts r ON r.seq = f.receipt_seq
+		JOIN gb.dependencies q ON q.entity = ` + documentURN + ` WHERE ` + notSuperseded + `
+		AND NOT EXISTS (SELECT 1 FROM gb.spreads p WHERE p.campaign_seq = f.campaign_seq AND p.wave = f.wave AND p.receipt_seq = f.receipt_seq)
+		AND NOT EXISTS (SELECT 1 FROM gb.findings g JOIN gb.campaigns k ON k.seq = g.campaign_seq
+			WHERE g.receipt_seq = q.receipt_seq AND k.change_seq = c.change_seq)`},
 	{"has a state in the queue that its supersession or write-off does not bear out", `SELECT q.receipt_seq FROM gb.queue q
 		WHERE (q.state <> 'SUPERSEDED') <> (` + notSuperseded + `) OR q.state <> 'SUPERSEDED'
 		AND (q.state = 'WRITTEN_OFF') <> EXISTS (SELECT 1 FROM gb.write_offs w WHERE w.receipt_seq = q.receipt_seq)`},

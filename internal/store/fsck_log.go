@@ -99,6 +99,8 @@ func (in *inspector) describe(key logKey) string {
 		return fmt.Sprintf("the event %.40s of job %d", key.Part, key.Seq)
 	case loggedCosignatures.kind:
 		return fmt.Sprintf("the co-signature of key %.128q on approval %d", key.Part, key.Seq)
+	case loggedChangeEnds.kind:
+		return fmt.Sprintf("the end of change %d", key.Seq)
 	case loggedRevocations.kind:
 		return fmt.Sprintf("the revocation of approval %d", key.Seq)
 	}

@@ -36,9 +36,13 @@ var (
 	loggedRevocations = logged("revocation", "gb.revocations", "x.approval_seq", "''", "x.approval_seq", "x.id", "x.document")
 	loggedWriteOffs   = logged("write-off", "gb.write_offs", "x.receipt_seq", "''", "x.receipt_seq", "x.id", "x.document")
 	loggedEvents      = logged("job-event", "gb.job_events", "x.job_seq", "x.stage", "x.job_seq", "x.stage", "x.claim", "x.reason", "x.at")
+	// A change's ID stands for its document.
+	loggedChanges    = logged("change", "gb.changes", "x.seq", "''", "x.seq", "x.id", "x.recorded_at")
+	loggedChangeEnds = logged("change-end", "gb.change_ends", "x.change_seq", "''", "x.change_seq", "x.ended_at")
 
 	loggedTables = []loggedTable{
 		loggedReceipts, loggedFindings, loggedApprovals, loggedCosignatures, loggedRevocations, loggedWriteOffs, loggedEvents,
+		loggedChanges, loggedChangeEnds,
 	}
 )
 

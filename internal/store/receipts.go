@@ -90,7 +90,11 @@ type Added struct {
 
 // AddReceipts stores original receipts, with their pins and dependencies, and judges them against the known changes.
 func (s *Store) AddReceipts(ctx context.Context, arrivals []Arrival, publish bool) (added []Added, err error) {
-	err = s.write(ctx, shared, func(t *tx) {
+	mode, err := s.lockingFor(ctx, arrivals)
+	if err != nil {
+		return nil, err
+	}
+	err = s.write(ctx, mode, func(t *tx) {
 		added = make([]Added, len(arrivals))
 		taken := t.originals(each.Map(arrivals, func(a Arrival) string { return a.runID }))
 		var fresh []Arrival

@@ -21,7 +21,7 @@ func crashLoop(claim store.Claim) *reason.Problem {
 	if claim.Crashes < maxCrashes {
 		return nil
 	}
-	return reason.CrashLoop.Because("at least %d workers in a row died or froze while they held the job", claim.Crashes)
+	return reason.CrashLoop.Because("at least %d workers in a row died or froze while they held it", claim.Crashes)
 }
 
 // admitSparing is admit, except that a job which has seen crashes has its tools loaded before another counts in full.

@@ -18,6 +18,9 @@ func (w *worker) tendCampaign(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	return true, w.sys.Hold(ctx, lease, func(ctx context.Context) error {
+		if problem := crashLoop(lease.Claims[0]); problem != nil {
+			return problem // parked, so that other incidents can go on
+		}
 		campaign, err := quarantine.Tend(ctx, w.sys, lease)
 		if err == nil && campaign.Phase == store.Closed {
 			w.update(func() { w.summary.Closed++ })
