@@ -12,7 +12,6 @@ import (
 	"net"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -34,8 +33,6 @@ const (
 	byIndex = `SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off`
 	// commitGrace is how long a process that is being stopped waits for the answer to a commit.
 	commitGrace = 3 * time.Second
-	// maxParameters keeps one INSERT within the protocol's 65,535, and small enough to parse quickly.
-	maxParameters = 8000
 )
 
 // passwordInPath matches a URL whose password has a bare slash. Its tail would pass for the database, which errors name.
@@ -133,47 +130,6 @@ func (d *postgresDialect) begin(ctx context.Context, pool *sql.DB, mode txMode) 
 	}
 	ended := context.AfterFunc(ctx, func() { time.AfterFunc(commitGrace, cancel) })
 	return tx, func() { ended(); cancel() }, nil
-}
-
-type queryer interface {
-	QueryContext(context.Context, string, ...any) (*sql.Rows, error)
-	ExecContext(context.Context, string, ...any) (sql.Result, error)
-}
-
-func (tx *Tx) queryer() queryer {
-	if tx.inner != nil {
-		return tx.inner
-	}
-	return tx.db.pool
-}
-
-func (d *postgresDialect) query(tx *Tx, text string, args []any) (*sql.Rows, error) {
-	if tx.inner == nil && tx.db.connected && !d.pooled.Load() {
-		args = append([]any{pgx.QueryExecModeCacheStatement}, args...)
-	}
-	return tx.queryer().QueryContext(tx.ctx, tx.db.translate(text, d.phrases.Replace), args...)
-}
-
-func (d *postgresDialect) exec(tx *Tx, text string, args []any) (sql.Result, error) {
-	return tx.queryer().ExecContext(tx.ctx, tx.db.translate(text, d.phrases.Replace), args...)
-}
-
-func (d *postgresDialect) insert(tx *Tx, target, suffix string, rows [][]any) (added int64) {
-	for chunk := range slices.Chunk(rows, maxParameters/len(rows[0])) {
-		text, args := []byte("INSERT INTO "+d.phrases.Replace(target)+" VALUES "), make([]any, 0, len(chunk)*len(chunk[0]))
-		for _, row := range chunk {
-			text = append(text, '(')
-			for _, arg := range plain(row) {
-				args = append(args, arg)
-				text = append(strconv.AppendInt(append(text, '$'), int64(len(args)), 10), ',')
-			}
-			text = append(text[:len(text)-1], "),"...)
-		}
-		if tx.err == nil {
-			added += tx.changed(tx.queryer().ExecContext(tx.ctx, string(text[:len(text)-1])+" "+suffix, args...))
-		}
-	}
-	return added
 }
 
 func (d *postgresDialect) nextSeqs(tx *Tx, table string, count int) []int64 {

@@ -1,6 +1,7 @@
 package outagetest
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/looptest"
 	"github.com/glassbox/glassbox/internal/record"
+	"github.com/glassbox/glassbox/internal/signing"
 	"github.com/glassbox/glassbox/internal/store"
 	"github.com/glassbox/glassbox/internal/testenv"
 )
@@ -70,6 +72,19 @@ func cutCommits(t *testing.T, afterCommit bool, lane int) {
 	if cuts["work"] < 3 || lane < 2 && (cuts["record"] == 0 || cuts["approve"] == 0) {
 		t.Errorf("too few commits were cut: %v", cuts)
 	}
+}
+
+func TestAProcessFrozenHalfwayThroughAStatementLosesItsLocks(t *testing.T) {
+	t.Parallel()
+	p := newProxy(t, false)
+	l := loopAt(t, p.dsn)
+	p.stall.Store(true)
+	ctx, cancel := context.WithTimeout(l.Ctx, time.Minute)
+	defer cancel()
+	large := looptest.Applicant{Note: signing.RandomHex(64 << 10)}.Decision("large")
+	_, err := record.Decisions(ctx, l.Sys, strings.NewReader(large), record.Options{})
+	looptest.Equal(t, fmt.Sprint("the server ended it: ", err), fault.FamilyOf(err) == fault.Unavailable && ctx.Err() == nil, true)
+	looptest.Must(l.Sys.Vault.Forget(ctx, "large")) // which needs the lock that it held
 }
 
 // recoverThrough has one worker recover a batch, with a disaster once some of it is sealed and while more is running.

@@ -12,7 +12,7 @@ import (
 	"github.com/glassbox/glassbox/internal/looptest"
 )
 
-// proxy stands between a test and its own server. It counts requests, and can cut a connection at a commit.
+// proxy stands between a test and its own server. It counts requests, and can cut a connection at a commit or stall it.
 type proxy struct {
 	dsn string
 	// afterCommit lets the server commit before the cut, so that only the answer is lost.
@@ -20,6 +20,8 @@ type proxy struct {
 	// fuse counts down with each commit, and the one that brings it to zero is cut.
 	fuse     atomic.Int64
 	requests atomic.Int64
+	// stall holds back half of the next large statement's arguments, as when their sender freezes.
+	stall atomic.Bool
 }
 
 func newProxy(t testing.TB, afterCommit bool) *proxy {
@@ -58,6 +60,11 @@ func (p *proxy) serve(client net.Conn, target string) {
 	for message := readMessage(client, 0); message != nil; message = readMessage(client, 1) {
 		if message[0] == 'Q' || message[0] == 'S' {
 			p.requests.Add(1)
+		}
+		if message[0] == 'B' && len(message) > 32<<10 && p.stall.Swap(false) {
+			_, _ = server.Write(message[:len(message)/2]) // if this fails, so does the read that is awaited
+			<-answered
+			return
 		}
 		cut := message[0] == 'Q' && string(message[5:]) == "commit\x00" && p.fuse.Add(-1) == 0
 		if muted.Store(cut); cut && !p.afterCommit {
