@@ -105,8 +105,8 @@ func Revoke(ctx context.Context, sys *system.System, ref string) (store.Token, e
 	return sys.Store.RevokeToken(ctx, id)
 }
 
-// Authenticate returns a token's holder, or [ErrUnauthenticated]. Any other error is the database's.
-func Authenticate(ctx context.Context, sys *system.System, token string) (Caller, error) {
+// authenticate returns a token's holder, or [ErrUnauthenticated]. Any other error is the database's.
+func authenticate(ctx context.Context, sys *system.System, token string) (Caller, error) {
 	if len(token) != len(tokenPrefix)+2*secretBytes || !strings.HasPrefix(token, tokenPrefix) {
 		return Caller{}, ErrUnauthenticated
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/glassbox/glassbox/internal/access"
 	"github.com/glassbox/glassbox/internal/server"
 	"github.com/glassbox/glassbox/internal/system"
 )
@@ -38,7 +39,7 @@ requests under way and exits 0.`,
 	fileFlag(command, &options.TLSKey, "tls-key", "the certificate's private key, as PEM")
 	flags.BoolVar(&options.BehindTLS, "behind-tls", false, "a proxy in front serves TLS, so mark the console's cookies Secure")
 	flags.StringSliceVar(&options.AllowHosts, "allow-host", nil, "also answer to this host `name` (repeatable)")
-	flags.IntVar(&options.Rate, "rate", server.DefaultRate, "requests a second for each token")
+	flags.IntVar(&options.Rate, "rate", access.DefaultRate, "requests a second for each token")
 	flags.BoolVar(&options.NoWork, "no-work", false, "run no worker")
 	flags.BoolVar(&options.NoWatch, "no-watch", false, "do not watch DataHub")
 	flags.IntVar(&options.Parallel, "parallel", 0, "sandboxes at once (default: one a core)")

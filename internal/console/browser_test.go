@@ -40,7 +40,7 @@ type journey struct {
 func TestRecoveryInABrowser(t *testing.T) {
 	j := &journey{l: looptest.New(t)}
 	j.second = j.l.TrustNewKey(trust.Approver)
-	server := httptest.NewServer(j.watch(t, console.New(j.l.Sys, console.Options{})))
+	server := httptest.NewServer(j.watch(t, console.New(j.l.Sys, access.NewGate(j.l.Sys, 0), console.Options{})))
 	t.Cleanup(server.Close)
 	j.browser = openBrowser(t, server.URL)
 

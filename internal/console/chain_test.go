@@ -42,7 +42,7 @@ func TestADeepChainIsAbridged(t *testing.T) {
 
 func TestAChainInABrowser(t *testing.T) {
 	j := &journey{l: looptest.New(t)}
-	server := httptest.NewServer(console.New(j.l.Sys, console.Options{}))
+	server := httptest.NewServer(console.New(j.l.Sys, access.NewGate(j.l.Sys, 0), console.Options{}))
 	t.Cleanup(server.Close)
 	j.browser = openBrowser(t, server.URL)
 	j.signIn()

@@ -31,6 +31,7 @@ type Options struct {
 type console struct {
 	Options
 	sys       *system.System
+	gate      *access.Gate
 	summaries batchCache
 }
 
@@ -68,10 +69,10 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
 // New returns the console's handler.
-func New(sys *system.System, options Options) http.Handler {
+func New(sys *system.System, gate *access.Gate, options Options) http.Handler {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	options.Patience = cmp.Or(options.Patience, 2*time.Second)
-	c := &console{Options: options, sys: sys}
+	c := &console{Options: options, sys: sys, gate: gate}
 	mux := http.NewServeMux()
 	for _, r := range routes {
 		mux.Handle(r.pattern, c.handle(func(v *visit) error { return v.admit(r) }))

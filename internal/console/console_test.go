@@ -31,7 +31,7 @@ type visitor struct {
 
 // visitAs visits a console that reads only one page of a batch in each request.
 func visitAs(l *looptest.Loop, role access.Role) *visitor {
-	server := httptest.NewServer(console.New(l.Sys, console.Options{Patience: time.Nanosecond}))
+	server := httptest.NewServer(console.New(l.Sys, access.NewGate(l.Sys, 0), console.Options{Patience: time.Nanosecond}))
 	l.Cleanup(server.Close)
 	v := &visitor{Loop: l, base: server.URL, Client: http.Client{Jar: looptest.Must(cookiejar.New(nil))}}
 	token, caller, err := access.Create(l.Ctx, l.Sys, "tester", role)

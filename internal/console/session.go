@@ -88,7 +88,7 @@ func (v *visit) resume() error {
 		return access.ErrUnauthenticated
 	}
 	v.csrf = canon.Hash(key.Hex(), sealed).Hex()
-	v.caller, err = access.Authenticate(v.ctx, v.sys, token)
+	v.caller, err = v.gate.Admit(v.ctx, v.r.RemoteAddr, token)
 	return err
 }
 
@@ -134,7 +134,7 @@ func (v *visit) signIn() error {
 		return err
 	}
 	token := strings.TrimSpace(v.r.PostForm.Get("token"))
-	if _, err := access.Authenticate(v.ctx, v.sys, token); errors.Is(err, access.ErrUnauthenticated) {
+	if _, err := v.gate.Admit(v.ctx, v.r.RemoteAddr, token); errors.Is(err, access.ErrUnauthenticated) && !errors.Is(err, access.ErrThrottled) {
 		return v.signInPage(http.StatusUnauthorized, "That token is not known, or was revoked.")
 	} else if err != nil {
 		return err

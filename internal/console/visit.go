@@ -92,6 +92,9 @@ func (v *visit) showError(err error) {
 	switch {
 	case errors.Is(err, errForbidden):
 		status = http.StatusForbidden
+	case errors.Is(err, access.ErrThrottled):
+		status = http.StatusTooManyRequests
+		v.w.Header().Set("Retry-After", "1")
 	case status == http.StatusInternalServerError && v.ctx.Err() == nil:
 		v.Log.Error("a page failed", "route", v.r.Pattern, "cause", err.Error())
 		shown = &trouble{"something went wrong on the server", "the server's log has the cause"}

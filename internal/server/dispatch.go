@@ -22,20 +22,18 @@ type server struct {
 	routes       []*route
 	console      http.Handler
 	hosts        []string
-	requests     buckets // by token
-	wrongTokens  buckets // by address
+	gate         *access.Gate
 	commits      sharedCommits
 	largeUploads chan struct{} // a slot for each that is in memory
 	metrics      *metrics
 }
 
 func newServer(sys *system.System, options Options) *server {
+	gate := access.NewGate(sys, options.Rate)
 	s := &server{
-		sys: sys, options: options, metrics: newMetrics(sys), commits: sharedCommits{sys: sys},
+		sys: sys, options: options, gate: gate, metrics: newMetrics(sys), commits: sharedCommits{sys: sys},
 		largeUploads: make(chan struct{}, largeUploadsAtOnce),
-		console:      console.New(sys, console.Options{Log: options.Log, Secure: options.secure()}),
-		requests:     buckets{perSecond: options.Rate, burst: options.Rate},
-		wrongTokens:  buckets{perSecond: wrongTokensASecond, burst: wrongTokensAtOnce},
+		console:      console.New(sys, gate, console.Options{Log: options.Log, Secure: options.secure()}),
 	}
 	for _, host := range append([]string{"localhost", options.Listen}, options.AllowHosts...) {
 		if name := hostName(host); name != "" {
@@ -141,23 +139,19 @@ func (s *server) answer(c *call) error {
 	return c.route.handle(c)
 }
 
-// admit looks a token up before it counts a failure, so that nobody's guesses lock out a valid one.
 func (s *server) admit(c *call) (err error) {
 	const next = "send the header \"Authorization: Bearer TOKEN\", with a token from `glassbox token create`"
 	scheme, token, _ := strings.Cut(c.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		return refuse(http.StatusUnauthorized, next, "this route needs a bearer token")
 	}
-	c.caller, err = access.Authenticate(c.Context(), s.sys, strings.TrimSpace(token))
-	switch wrong := errors.Is(err, access.ErrUnauthenticated); {
-	case wrong && !s.wrongTokens.allow(hostName(c.RemoteAddr)):
-		return refuse(http.StatusTooManyRequests, next, "too many wrong tokens have come from this address")
-	case wrong:
+	switch c.caller, err = s.gate.Admit(c.Context(), c.RemoteAddr, token); {
+	case errors.Is(err, access.ErrThrottled):
+		return statusError{err, http.StatusTooManyRequests}
+	case errors.Is(err, access.ErrUnauthenticated):
 		return refuse(http.StatusUnauthorized, next, "%w", err)
 	case err != nil:
 		return err
-	case !s.requests.allow(c.caller.ID):
-		return refuse(http.StatusTooManyRequests, "wait a second, or use the bulk routes", "a token may make %d requests a second", s.options.Rate)
 	}
 	return c.need(c.route.role)
 }

@@ -1,14 +1,6 @@
 package server
 
-import (
-	"sync"
-	"time"
-
-	"golang.org/x/time/rate"
-)
-
-// DefaultRate is how many requests a second one token may make.
-const DefaultRate = 200_000
+import "time"
 
 // docs/serving.md states these.
 const (
@@ -28,29 +20,4 @@ const (
 	idleTimeout   = 2 * time.Minute
 	drainTimeout  = 25 * time.Second
 	commitTimeout = time.Minute
-
-	wrongTokensASecond, wrongTokensAtOnce = 1, 30
-	maxBuckets                            = 10_000
 )
-
-// buckets limits the rate of each of many keys, in bounded memory.
-type buckets struct {
-	perSecond, burst int
-
-	mutex sync.Mutex
-	byKey map[string]*rate.Limiter
-}
-
-func (b *buckets) allow(key string) bool {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	bucket := b.byKey[key]
-	if bucket == nil {
-		if b.byKey == nil || len(b.byKey) >= maxBuckets {
-			b.byKey = map[string]*rate.Limiter{}
-		}
-		bucket = rate.NewLimiter(rate.Limit(b.perSecond), b.burst)
-		b.byKey[key] = bucket
-	}
-	return bucket.Allow()
-}

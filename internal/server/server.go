@@ -30,7 +30,7 @@ type Options struct {
 	TLSCert, TLSKey string   // PEM files
 	AllowHosts      []string // Host names besides loopback and that of Listen
 	BehindTLS       bool     // a proxy in front serves TLS
-	Rate            int      // requests a second for each token; 0 means [DefaultRate]
+	Rate            int      // requests a second for each token; 0 means access.DefaultRate
 	NoWork, NoWatch bool
 	Parallel        int // sandboxes at once; 0 means one a core
 	Log             *slog.Logger
@@ -38,7 +38,7 @@ type Options struct {
 }
 
 func (o Options) withDefaults() Options {
-	o.Listen, o.Rate, o.Log = cmp.Or(o.Listen, DefaultListen), cmp.Or(o.Rate, DefaultRate), cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	o.Listen, o.Log = cmp.Or(o.Listen, DefaultListen), cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	return o
 }
 

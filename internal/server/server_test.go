@@ -181,7 +181,7 @@ func TestGuards(t *testing.T) {
 }
 
 func (s *site) throttled(token string) {
-	for range 10 * wrongTokensAtOnce {
+	for range 300 {
 		response, _, err := s.plain(s.request(token, "GET /v1/status", ""))
 		if s.OK(err); response.StatusCode == http.StatusTooManyRequests && response.Header.Get("Retry-After") != "" {
 			return
@@ -194,4 +194,25 @@ func TestEachTokenHasItsOwnRate(t *testing.T) {
 	s := start(t, Options{NoWork: true, Rate: 2})
 	s.throttled(s.reader)
 	s.do(200, s.operator, "GET /v1/status", "")
+}
+
+func TestTheConsoleCountsAgainstTheSameLimits(t *testing.T) {
+	s := start(t, Options{NoWork: true})
+	s.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	signIn := func(token string) int {
+		r := s.request("", "POST /sign-in", "token="+token)
+		r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+		response, _, err := s.plain(r)
+		s.OK(err)
+		return response.StatusCode
+	}
+	looptest.Equal(t, "a first wrong token", signIn("wrong"), http.StatusUnauthorized)
+	s.throttled("wrong")
+	// Ten tries are fewer than a limit of the console's own would allow.
+	for tries := 1; signIn("wrong") != http.StatusTooManyRequests; tries++ {
+		if tries == 10 {
+			t.Fatal("the wrong tokens sent to the API did not count")
+		}
+	}
+	looptest.Equal(t, "a valid token", signIn(s.reader), http.StatusSeeOther)
 }
