@@ -79,10 +79,6 @@ func (v *visit) batch() error {
 			Again string // without the fragment, to which a browser would only scroll
 		}{done, v.r.URL.RequestURI()})
 	}
-	if batch.Document.Is.ID() != batch.ID { // the root on the page must be the one that the kept review covers
-		_, err := recovery.ReviewBatch(v.ctx, v.sys, batch.ID, nil)
-		return err
-	}
 	page := batchPage{Review: review, batchCharts: chartTally(tally, review.Prepared), Root: batch.Document.Is.Root.Hex()}
 	if n := len(review.Approvals); n > 0 {
 		page.Approval = review.Approvals[n-1].State

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/recovery"
 	"github.com/glassbox/glassbox/internal/store"
 	"github.com/glassbox/glassbox/internal/system"
@@ -58,23 +59,16 @@ func (c *batchCache) of(id string) *batchSummary {
 	return summary
 }
 
-// read returns the batch's review, with its approvals as they stand now, and its tally. It works for no longer than its
-// patience and a page more, and the next call goes on from there. Until both are ready the tally is nil, and done says
-// how far the work has got.
+// read returns the batch's review and its tally. It works for no longer than its patience and a page more, and the next
+// call goes on from there. Until both are ready the tally is nil, and done says how far the work has got.
 func (s *batchSummary) read(
 	ctx context.Context, sys *system.System, batch store.Batch, patience time.Duration,
 ) (review recovery.Review, _ *recovery.Tally, done headway, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	size, deadline := batch.Document.Is.Size, time.Now().Add(patience)
-	if s.reviewer == nil {
-		s.reviewer = recovery.NewReviewer(batch)
-	}
 	for s.review == nil {
-		if s.review, err = s.reviewer.Step(ctx, sys); err != nil {
-			if ctx.Err() == nil {
-				s.reviewer = nil // what it has read may be mended
-			}
+		if err := s.verifyPage(ctx, sys, batch); err != nil {
 			return review, nil, done, err
 		}
 		if s.review == nil && !time.Now().Before(deadline) {
@@ -84,9 +78,52 @@ func (s *batchSummary) read(
 	if err := s.count(ctx, sys, batch, deadline); err != nil || s.tally == nil {
 		return review, nil, headway{"Counted", s.counted, size}, err
 	}
-	review = *s.review
-	review.Approvals, err = recovery.Approvals(ctx, sys, batch)
+	review, err = current(ctx, sys, batch, *s.review)
 	return review, s.tally, done, err
+}
+
+// Review is [recovery.ReviewBatch] for the API, except that it shares one verification with the batch's page.
+func (c *Console) Review(ctx context.Context, batch store.Batch) (review recovery.Review, err error) {
+	s := c.summaries.of(batch.ID)
+	var kept *recovery.Review
+	for kept == nil {
+		s.mu.Lock() // for a page at a time, so that a visitor still sees the headway
+		if s.review == nil {
+			err = s.verifyPage(ctx, c.sys, batch)
+		}
+		kept = s.review
+		if s.mu.Unlock(); err != nil {
+			return review, err
+		}
+	}
+	return current(ctx, c.sys, batch, *kept)
+}
+
+func (s *batchSummary) verifyPage(ctx context.Context, sys *system.System, batch store.Batch) (err error) {
+	if s.reviewer == nil {
+		s.reviewer = recovery.NewReviewer(batch)
+	}
+	if s.review, err = s.reviewer.Step(ctx, sys); err != nil && ctx.Err() == nil {
+		s.reviewer = nil // what it has read may be mended
+	}
+	return err
+}
+
+// current reads afresh the parts of a kept review that the batch's ID does not fix.
+func current(ctx context.Context, sys *system.System, batch store.Batch, review recovery.Review) (recovery.Review, error) {
+	if batch.Document.Is.ID() != batch.ID { // the root to be signed must be the one that the review covers
+		_, err := recovery.ReviewBatch(ctx, sys, batch.ID, nil)
+		return recovery.Review{}, err
+	}
+	campaigns, err := sys.Store.BatchCampaigns(ctx, batch.Seq)
+	if err != nil {
+		return review, err
+	}
+	review.Campaigns = each.Map(campaigns, func(c store.Campaign) recovery.BatchCampaign {
+		return recovery.BatchCampaign{ID: c.ID, Change: c.Change.Current(), Completed: !c.CompletedAt.IsZero()}
+	})
+	review.Approvals, err = recovery.Approvals(ctx, sys, batch)
+	return review, err
 }
 
 // count works on the next tally, if one is due.

@@ -28,7 +28,9 @@ type Options struct {
 	Patience time.Duration
 }
 
-type console struct {
+// Console serves the pages.
+type Console struct {
+	http.Handler
 	Options
 	sys       *system.System
 	gate      *access.Gate
@@ -68,11 +70,11 @@ var routes = []route{
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
-// New returns the console's handler.
-func New(sys *system.System, gate *access.Gate, options Options) http.Handler {
+// New returns a console.
+func New(sys *system.System, gate *access.Gate, options Options) *Console {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	options.Patience = cmp.Or(options.Patience, 2*time.Second)
-	c := &console{Options: options, sys: sys, gate: gate}
+	c := &Console{Options: options, sys: sys, gate: gate}
 	mux := http.NewServeMux()
 	for _, r := range routes {
 		mux.Handle(r.pattern, c.handle(func(v *visit) error { return v.admit(r) }))
@@ -86,18 +88,19 @@ func New(sys *system.System, gate *access.Gate, options Options) http.Handler {
 		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
 	})
 	protected := http.NewCrossOriginProtection().Handler(mux)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	c.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", contentPolicy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Referrer-Policy", "same-origin")
 		w.Header().Set("Cache-Control", "no-store")
 		protected.ServeHTTP(w, r)
 	})
+	return c
 }
 
-func (c *console) handle(serve func(*visit) error) http.Handler {
+func (c *Console) handle(serve func(*visit) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		v := &visit{console: c, w: w, r: r, ctx: r.Context()}
+		v := &visit{Console: c, w: w, r: r, ctx: r.Context()}
 		if err := serve(v); err != nil {
 			v.showError(err)
 		}

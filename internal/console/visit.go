@@ -16,7 +16,7 @@ const csvType = "text/csv; charset=utf-8"
 
 // visit is one request.
 type visit struct {
-	*console
+	*Console
 	w   http.ResponseWriter
 	r   *http.Request
 	ctx context.Context

@@ -62,11 +62,11 @@ func (s *server) review(c *call) (*recovery.Review, error) {
 	if err != nil {
 		return nil, err
 	}
-	review, err := recovery.ReviewBatch(c.Context(), s.sys, batch.ID, nil)
+	review, err := s.console.Review(c.Context(), batch)
 	if err == nil && withValues {
 		err = review.AddReasons(c.Context(), s.sys)
 	}
-	return review, err
+	return &review, err
 }
 
 func (s *server) items(c *call) (page[recovery.Item], error) {

@@ -20,7 +20,7 @@ type server struct {
 	sys          *system.System
 	options      Options
 	routes       []*route
-	console      http.Handler
+	console      *console.Console
 	hosts        []string
 	gate         *access.Gate
 	commits      sharedCommits
