@@ -17,6 +17,7 @@ import (
 	"github.com/glassbox/glassbox/internal/access"
 	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/console"
+	"github.com/glassbox/glassbox/internal/impact"
 	"github.com/glassbox/glassbox/internal/looptest"
 	"github.com/glassbox/glassbox/internal/record"
 )
@@ -65,9 +66,7 @@ func TestSessionsRolesAndForgedForms(t *testing.T) {
 	l.Record(1)
 	end := "/incidents/" + canon.HexOf(l.Change(looptest.Income)) + "/end"
 	reader, operator := visitAs(l, access.Reader), visitAs(l, access.Operator)
-	csrf := func(v *visitor) url.Values {
-		return url.Values{"csrf": regexp.MustCompile(`name="csrf" value="(\w+)"`).FindStringSubmatch(v.page("/", "run-1"))[1:]}
-	}
+	csrf := func(v *visitor) url.Values { return url.Values{"csrf": {v.csrf()}} }
 	reader.want(http.StatusForbidden, "role operator")(reader.PostForm(reader.base+end, csrf(reader)))
 	operator.want(http.StatusForbidden, "this session")(operator.PostForm(operator.base+end, nil))
 	operator.want(http.StatusForbidden, "this session")(operator.PostForm(operator.base+end, csrf(reader)))
@@ -102,6 +101,21 @@ func TestSearchPagingAndMarkup(t *testing.T) {
 	looptest.Equal(t, "markup", strings.Contains(v.page("/?q=%3Cb%3E", "&lt;b&gt;run"), "<b>run"), false)
 	v.page("/?q=nothing", "No quarantined decision matches")
 	v.page("/incidents", "Data corrected: loans.applicants.income")
+}
+
+func TestASearchSpeaksOnlyOfItsPageOfIncidents(t *testing.T) {
+	l := looptest.New(t)
+	looptest.Must(record.Decisions(l.Ctx, l.Sys, strings.NewReader(strings.ReplaceAll(looptest.Usual.Decision("old-1"), "applicants", "old")), record.Options{}))
+	l.Report(strings.ReplaceAll(looptest.Dataset, "applicants", "old"), looptest.Income, impact.DataCorrected)
+	l.Record(1)
+	for range 10 {
+		l.Change(looptest.Income)
+	}
+	v := visitAs(l, access.Reader)
+	older := regexp.MustCompile(`before=\d+`).FindString(v.page("/?q=old", "There are older incidents to look through"))
+	v.page("/?q=old&"+older, ">old-1<")
+	v.page("/?q=run&"+older, "Nothing on this page of incidents matches")
+	v.page("/?before=1", "Nothing on this page of incidents<")
 }
 
 // BenchmarkQueuePage compares the front page with 1,000 quarantined decisions and with GLASSBOX_BENCH_RECEIPTS.

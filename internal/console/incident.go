@@ -89,7 +89,7 @@ func (v *visit) showPrepared(page incidentPage, prepared recovery.Prepared, err 
 	if err == nil {
 		return v.redirect("/batches/" + canon.HexOf(prepared.BatchID))
 	}
-	if fault.FamilyOf(err) != fault.BadInput {
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || fault.FamilyOf(err) != fault.BadInput {
 		return err
 	}
 	page.Authority, page.Control, page.Trouble = v.r.PostForm.Get("authority"), v.r.PostForm.Has("control"), troubleOf(err)

@@ -53,6 +53,7 @@ type queuePage struct {
 	Groups []queueGroup
 	Exact  *quarantine.Answer // the decision that the search names, quarantined or not
 	Before int64
+	Paged  bool // there are other pages of incidents, so an empty one says nothing of the whole queue
 }
 
 func (v *visit) queue() (err error) {
@@ -67,6 +68,7 @@ func (v *visit) queue() (err error) {
 	if len(campaigns) > incidentsAPage {
 		campaigns, page.Before = campaigns[:incidentsAPage], campaigns[incidentsAPage-1].Seq
 	}
+	page.Paged = page.Before != 0 || v.number("before") != 0
 	for _, campaign := range campaigns {
 		group := queueGroup{Summary: campaign}
 		if group.listing, err = v.sample(campaign, page.filters); err != nil {

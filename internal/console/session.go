@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"crypto/subtle"
 	"encoding/base64"
 	"errors"
@@ -94,11 +95,18 @@ func (v *visit) resume() error {
 
 // readForm reads a form's fields. It leaves a file unread, because the usual way would put its raw values on disk.
 func (v *visit) readForm() error {
-	if kind, _, _ := mime.ParseMediaType(v.r.Header.Get("Content-Type")); kind != "multipart/form-data" {
-		v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxForm)
+	kind, _, _ := mime.ParseMediaType(v.r.Header.Get("Content-Type"))
+	inParts, limit := kind == "multipart/form-data", int64(maxForm)
+	if inParts && v.caller.Can(access.Operator) {
+		limit = maxUpload
+	}
+	if v.r.ContentLength > limit {
+		return &http.MaxBytesError{Limit: limit}
+	}
+	if v.r.Body = http.MaxBytesReader(v.w, v.r.Body, limit); !inParts {
 		return badForm(v.r.ParseForm())
 	}
-	v.r.Body, v.r.PostForm = http.MaxBytesReader(v.w, v.r.Body, maxUpload), url.Values{}
+	v.r.PostForm = url.Values{}
 	parts, err := v.r.MultipartReader()
 	for fields := 0; err == nil && fields < 16; fields++ {
 		part, partErr := parts.NextPart()
@@ -126,7 +134,8 @@ func badForm(err error) error {
 }
 
 func (v *visit) signInPage(status int, problem string) error {
-	return v.showStatus(status, "sign-in", "", "Sign in", struct{ Problem, Next string }{problem, localPath(v.r.FormValue("next"))})
+	next := cmp.Or(v.r.PostForm.Get("next"), v.r.URL.Query().Get("next")) // FormValue would save a body of any size to disk
+	return v.showStatus(status, "sign-in", "", "Sign in", struct{ Problem, Next string }{problem, localPath(next)})
 }
 
 func (v *visit) signIn() error {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strconv"
@@ -86,10 +87,10 @@ func troubleOf(err error) *trouble { return &trouble{err.Error(), fault.NextStep
 
 func (v *visit) showError(err error) {
 	status, shown := fault.HTTPStatus(err), troubleOf(err)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+	switch over, tooLarge := errors.AsType[*http.MaxBytesError](err); {
+	case tooLarge:
 		status = http.StatusRequestEntityTooLarge
-	}
-	switch {
+		shown = &trouble{fmt.Sprintf("the form is larger than the limit of %d MiB", over.Limit>>20), "send it in parts; nothing was stored"}
 	case errors.Is(err, errForbidden):
 		status = http.StatusForbidden
 	case errors.Is(err, access.ErrThrottled):
