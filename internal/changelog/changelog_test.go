@@ -1,6 +1,7 @@
 package changelog
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"reflect"
@@ -65,6 +66,20 @@ func told(e *Event) string {
 		}
 		return strings.TrimPrefix(string(c.Kind), "SCHEMA_FIELD_") + " " + impact.NormalizeFieldPath(receipt.FieldPath(*c.SchemaFieldURN))
 	}), ", ")
+}
+
+func TestABrokenCharacterHidesNoChange(t *testing.T) {
+	for _, form := range forms {
+		// Half of a surrogate pair in the aspect, in the text that holds the aspect, and beside it.
+		for _, broken := range [][2]string{{`\"n\"`, `\"\\ud83d\"`}, {`\"n\"`, `\"\ud83d\"`}, {`"actor":"a"`, `"actor":"\ud83d"`}} {
+			text := strings.Replace(form, broken[0], broken[1], 1)
+			switch e, err := Decode([]byte(text)); {
+			case errors.Is(err, errNotBytes) && form == forms[2] && broken[1] == `\"\ud83d\"`: // no byte is spelled so
+			case err != nil || text == form || told(e) != "ASSET_DEPRECATED":
+				t.Errorf("%s: got %+v, %v", text, e, err)
+			}
+		}
+	}
 }
 
 func TestClassify(t *testing.T) {

@@ -68,10 +68,10 @@ func Classify(e *Event, lookback time.Duration) (Meaning, error) {
 
 // values parses the aspect, and the one before it if there was one. The parser's own error could quote them.
 func values[T any](e *Event) (now, before *T, err error) {
-	if canon.Unmarshal(e.Aspect, &now) != nil || now == nil {
+	if canon.Unmarshal(e.Aspect, &now, anyText) != nil || now == nil {
 		return nil, nil, fmt.Errorf("the value of %s is missing, or is not that aspect as JSON", e.AspectName)
 	}
-	if len(e.Previous) > 0 && canon.Unmarshal(e.Previous, &before) != nil {
+	if len(e.Previous) > 0 && canon.Unmarshal(e.Previous, &before, anyText) != nil {
 		return nil, nil, fmt.Errorf("the previous value of %s is not that aspect as JSON", e.AspectName)
 	}
 	return now, before, nil

@@ -18,6 +18,9 @@ var (
 	errNotBytes = errors.New("the aspect has a character above U+00FF, which Avro's JSON encoding of bytes cannot hold")
 )
 
+// anyText keeps a description that was cut in the middle of a character from hiding the change beside it.
+var anyText = jsontext.AllowInvalidUTF8(true)
+
 // union is a nullable member, which Avro's JSON encoding wraps in the name of its type and the other forms do not.
 type union[T any] struct {
 	value   T
@@ -34,10 +37,10 @@ func (u *union[T]) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	}
 	name, _, _ := bytes.Cut(bytes.TrimLeft(text[1:], " \t\r\n\""), []byte(`"`))
 	if u.wrapped = string(name) == "string" || string(name) == "long" || bytes.HasPrefix(name, []byte("com.linkedin.")); !u.wrapped {
-		return json.Unmarshal(text, &u.value)
+		return json.Unmarshal(text, &u.value, anyText)
 	}
 	var branches map[string]T
-	if err := json.Unmarshal(text, &branches); err != nil {
+	if err := json.Unmarshal(text, &branches, anyText); err != nil {
 		return err
 	}
 	if len(branches) != 1 {
@@ -77,16 +80,16 @@ type wireEvent struct {
 // type of event gives the zero Event, which is no change.
 func Decode(text []byte) (*Event, error) {
 	var wire wireEvent
-	err := json.Unmarshal(text, &wire)
+	err := json.Unmarshal(text, &wire, anyText)
 	if inner := wire.Inner; err == nil && inner != nil {
 		if wire.EnvelopeType != "" && !strings.EqualFold(wire.EnvelopeType, envelopeType) {
 			return &Event{}, nil
 		}
 		wire = wireEvent{}
-		err = json.Unmarshal(inner, &wire)
+		err = json.Unmarshal(inner, &wire, anyText)
 	}
 	switch {
-	case err != nil && !jsontext.Value(text).IsValid():
+	case err != nil && !jsontext.Value(text).IsValid(anyText):
 		return nil, errNotJSON
 	case err != nil:
 		return nil, errMistyped
