@@ -23,6 +23,7 @@ type batch struct {
 	incidents []changelog.Incident
 	malformed []Message
 	newest    time.Time
+	live      bool
 	// These outlast a try that an outage cuts short, after which the changes would no longer look new.
 	ids   []string
 	added map[string]bool
@@ -81,7 +82,7 @@ func (w *watcher) take(ctx context.Context, b *batch) error {
 	if err := w.keepAside(ctx, b.malformed); err != nil {
 		return err
 	}
-	return w.sys.Store.NoteFeed(ctx, b.newest, w.live)
+	return w.sys.Store.NoteFeed(ctx, b.newest, b.live)
 }
 
 func (w *watcher) store(ctx context.Context, b *batch) error {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/glassbox/glassbox/internal/changelog"
+	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/system"
 )
 
@@ -58,7 +59,6 @@ const (
 type watcher struct {
 	sys     *system.System
 	options Options
-	live    bool
 	summary Summary
 	counted []int64 // the campaigns in the summary
 }
@@ -71,8 +71,7 @@ func Watch(ctx context.Context, sys *system.System, source Source, options Optio
 		return Summary{}, err
 	}
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	_, isFile := source.(*file)
-	w := &watcher{sys: sys, options: options, live: !isFile}
+	w := &watcher{sys: sys, options: options}
 	for err == nil {
 		err = w.step(ctx, source)
 	}
@@ -91,10 +90,22 @@ func (w *watcher) step(ctx context.Context, source Source) error {
 		return err
 	}
 	batch := w.classify(messages)
+	batch.live = isLive(source)
 	if err := w.persist(ctx, func() error { return w.take(ctx, batch) }); err != nil {
 		return err
 	}
 	return w.persist(ctx, func() error { return source.Commit(ctx) })
+}
+
+// isLive says whether the source's last answer shows that the whole feed can be heard.
+func isLive(source Source) bool {
+	switch source := source.(type) {
+	case *file:
+		return false
+	case *poll:
+		return source.whole()
+	}
+	return true
 }
 
 // persist tries something until it is no longer an outage that stops it, or patience runs out.
@@ -110,7 +121,7 @@ func (w *watcher) persist(ctx context.Context, try func() error) error {
 		case w.options.Patience > 0 && time.Since(began)+wait > w.options.Patience:
 			return err
 		}
-		w.options.Log.Warn("the feed waits out an outage", "cause", err, "retry_in", wait)
+		w.options.Log.Warn("the feed waits out an outage", "cause", err, "next", fault.NextStep(err), "retry_in", wait)
 		select {
 		case <-ctx.Done():
 		case <-time.After(wait):

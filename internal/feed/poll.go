@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -39,6 +40,8 @@ type topic struct {
 	name         string
 	read, stored string // positions
 	asked, idle  bool
+	failing      bool
+	limit        int // halved by a failure, since a backlog of wide schemas can make an answer too large ever to arrive
 }
 
 type polledEvent struct {
@@ -72,7 +75,7 @@ func Poll(ctx context.Context, sys *system.System, options PollOptions) (Source,
 		return nil, err
 	}
 	p := &poll{sys: sys, client: client, options: options, topics: []*topic{
-		{name: changelog.VersionedTopic}, {name: changelog.TimeseriesTopic},
+		{name: changelog.VersionedTopic, limit: pollLimit}, {name: changelog.TimeseriesTopic, limit: pollLimit},
 	}}
 	for _, t := range p.topics {
 		if t.stored, err = sys.Store.FeedPosition(ctx, client.URL(), t.name); err != nil {
@@ -89,7 +92,7 @@ func Poll(ctx context.Context, sys *system.System, options PollOptions) (Source,
 }
 
 func (p *poll) ask(ctx context.Context, t *topic) pollAnswer {
-	query := url.Values{"topic": {t.name}, "limit": {strconv.Itoa(pollLimit)}, "pollTimeoutSeconds": {strconv.Itoa(pollSeconds)}}
+	query := url.Values{"topic": {t.name}, "limit": {strconv.Itoa(t.limit)}, "pollTimeoutSeconds": {strconv.Itoa(pollSeconds)}}
 	if t.read != "" {
 		query.Set("offsetId", t.read)
 	} else if p.options.Lookback > 0 {
@@ -103,8 +106,12 @@ func (p *poll) ask(ctx context.Context, t *topic) pollAnswer {
 	}
 	answer := pollAnswer{topic: t}
 	answer.err = p.client.Do(ctx, http.MethodGet, "/openapi/v1/events/poll", query, nil, &answer)
-	if answer.err == nil && answer.OffsetID == "" {
+	switch {
+	case answer.err == nil && answer.OffsetID == "":
 		answer.err = fault.Unavailablef("DataHub's answer to a poll has no offsetId").Next("run `glassbox datahub check`")
+	case datahub.StatusOf(answer.err) == http.StatusInternalServerError && t.read != "":
+		answer.err = fault.Unavailablef("%s: %w", t.name, answer.err).
+			Next("if `glassbox datahub check` passes, DataHub rejects the stored position: stop this watcher, and run `glassbox datahub watch --restart --until-idle` with --lookback")
 	}
 	return answer
 }
@@ -126,13 +133,20 @@ func (p *poll) Next(ctx context.Context) ([]Message, error) {
 		return nil, ctx.Err()
 	case answer := <-p.answers:
 		t := answer.topic
-		if t.asked = false; answer.err != nil {
+		if t.asked, t.failing = false, answer.err != nil; t.failing {
+			t.limit = max(t.limit/2, 1)
 			return nil, answer.err
 		}
+		t.limit = min(2*t.limit, pollLimit)
 		where := t.name + ", in the poll up to " + answer.OffsetID
 		t.read, t.idle = answer.OffsetID, len(answer.Events) == 0
 		return each.InParallel(answer.Events, func(e polledEvent) Message { return decoded([]byte(e.Value), where) }), nil
 	}
+}
+
+// whole says whether every topic answers. Otherwise the quiet one would pass for a feed that is up to date.
+func (p *poll) whole() bool {
+	return !slices.ContainsFunc(p.topics, func(t *topic) bool { return t.failing })
 }
 
 func (p *poll) Commit(ctx context.Context) error {
