@@ -34,7 +34,7 @@ Either verdict exits with 0, unless you give --exit-code.`,
 			if err != nil {
 				return err
 			}
-			report := diff.Compare(before, after, policy)
+			report := diff.CompareListing(before, after, policy, canon.MaxItems)
 			yes := !changedIsNo || report.Semantic.Result == diff.Equivalent
 			return answer(yes, a.print(report, func(p *page) { printDiff(p, report) }))
 		},
@@ -46,7 +46,7 @@ Either verdict exits with 0, unless you give --exit-code.`,
 
 func printDiff(p *page, report diff.Report) {
 	semantic := report.Semantic
-	p.linef("%s: %s, judged by %s %s", semantic.Result, count(len(report.Changes), "difference"),
+	p.linef("%s: %s, judged by %s %s", semantic.Result, count(semantic.StructuralChangeCount, "difference"),
 		semantic.PolicyName, semantic.PolicyVersion)
 	if len(report.Changes) > 0 {
 		p.blank()
@@ -55,6 +55,9 @@ func printDiff(p *page, report diff.Report) {
 			rows.row(change.Path, string(change.Kind), orDash(change.BeforeType), orDash(change.AfterType))
 		}
 		rows.end()
+	}
+	if unlisted := semantic.StructuralChangeCount - len(report.Changes); unlisted > 0 {
+		p.linef("The list has no room for %s more.", count(unlisted, "difference"))
 	}
 	if len(semantic.Evaluations) > 0 {
 		p.blank()

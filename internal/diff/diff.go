@@ -9,11 +9,20 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/glassbox/glassbox/internal/canon"
 )
 
-// Report is the whole result of a comparison. It holds no raw value.
+// The list of changes has a limit, since it can be far larger than the outputs: each entry has two digests, and repeats
+// every name above it.
+const (
+	maxListed        = 1000
+	pathBytesAllowed = 256 // for each change that may be listed
+)
+
+// Report is the whole result of a comparison. It holds no raw value. Semantic counts and judges every difference, even
+// those that Changes has no room for.
 type Report struct {
 	Semantic Semantic `json:"semantic"`
 	Changes  []Change `json:"structural_changes"`
@@ -40,27 +49,42 @@ type Change struct {
 	Path         string        `json:"path"` // a JSON Pointer, but "/" for the root
 }
 
-// Compare finds the differences between two outputs and judges them. A nil policy means [Exact].
+// Compare finds the differences between two outputs and judges them. A nil policy means [Exact]. It lists few enough
+// of them for the report to be signed and stored.
 func Compare(before, after canon.Value, p *Policy) Report {
+	return CompareListing(before, after, p, maxListed)
+}
+
+// CompareListing is [Compare], but lists up to that many differences, or fewer if their paths are long.
+func CompareListing(before, after canon.Value, p *Policy, most int) Report {
 	if p == nil {
 		p = Exact
 	}
-	var w walker
+	w := walker{rules: p.Rules, most: most, found: found{listed: []Change{}, covered: make([]int, len(p.Rules))}}
 	w.walk(before, after)
-	slices.SortFunc(w.changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(w.listed, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
 	// Rules see true pointers, since "/" also names a member whose name is empty.
-	semantic := p.judge(before, after, w.changes)
-	for i := range w.changes {
-		w.changes[i].Path = shownPath(w.changes[i].Path)
+	semantic := p.judge(before, after, w.found)
+	for i := range w.listed {
+		w.listed[i].Path = shownPath(w.listed[i].Path)
 	}
-	return Report{Semantic: semantic, Changes: append([]Change{}, w.changes...)}
+	return Report{Semantic: semantic, Changes: w.listed}
 }
 
 func shownPath(pointer string) string { return cmp.Or(pointer, "/") }
 
+// found is what a walk saw.
+type found struct {
+	listed  []Change // the first that it met
+	total   int
+	covered []int // by each rule, of the total
+}
+
 type walker struct {
-	pointer []byte
-	changes []Change
+	found
+	rules           []Rule
+	most, pathBytes int
+	pointer         []byte
 }
 
 func (w *walker) walk(before, after canon.Value) {
@@ -101,8 +125,10 @@ func (w *walker) walkMembers(before, after canon.Value) {
 		w.descend(name, before.Items()[i], unpaired[name])
 		delete(unpaired, name)
 	}
-	for name, value := range unpaired {
-		w.descend(name, canon.Value{}, value)
+	for _, name := range after.Names() { // not in the map's order, which would decide what is listed
+		if value, added := unpaired[name]; added {
+			w.descend(name, canon.Value{}, value)
+		}
 	}
 }
 
@@ -114,10 +140,22 @@ func (w *walker) descend(name string, before, after canon.Value) {
 }
 
 func (w *walker) note(kind ChangeKind, before, after canon.Value) {
+	w.total++
+	// No rule's path is longer than this, so the rest need not be copied for every change.
+	head := string(w.pointer[:min(len(w.pointer), utf8.UTFMax*maxPathLength+1)])
+	for i, rule := range w.rules {
+		if rule.covers(head) {
+			w.covered[i]++
+		}
+	}
+	if len(w.listed) >= w.most || w.pathBytes >= w.most*pathBytesAllowed {
+		return
+	}
+	w.pathBytes += len(w.pointer)
 	change := Change{Kind: kind, Path: string(w.pointer)}
 	change.BeforeType, change.BeforeDigest = describe(before)
 	change.AfterType, change.AfterDigest = describe(after)
-	w.changes = append(w.changes, change)
+	w.listed = append(w.listed, change)
 }
 
 func describe(v canon.Value) (*string, *canon.Digest) {

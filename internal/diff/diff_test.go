@@ -86,6 +86,44 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestEveryChangeIsJudgedThoughFewAreListed(t *testing.T) {
+	const half = 1500
+	array := func(first, second string) string {
+		return "[" + strings.Repeat(first+",", half) + strings.Repeat(second+",", half) + "0]"
+	}
+	policy := must(diff.SealPolicy(draft(unordered("rule", "/a"))))
+	long := strings.Repeat("n", 100_000)
+	for name, c := range map[string]struct {
+		before, after          string
+		listed, total, matched int
+		want                   diff.Verdict
+	}{
+		"all covered": {`{"a":` + array("1", "2") + `}`, `{"a":` + array("2", "1") + `}`, 1000, 2 * half, 2 * half, diff.Equivalent},
+		"the one that matters is not listed": {
+			`{"a":` + array("1", "2") + `,"z":1}`, `{"a":` + array("2", "1") + `,"z":2}`, 1000, 2*half + 1, 2 * half, diff.Changed,
+		},
+		"long paths": {
+			`{"a":[{"` + long + `":` + array("1", "2") + `},{"` + long + `":` + array("2", "1") + `}]}`,
+			`{"a":[{"` + long + `":` + array("2", "1") + `},{"` + long + `":` + array("1", "2") + `}]}`, 3, 4 * half, 4 * half, diff.Equivalent,
+		},
+	} {
+		got := diff.Compare(value(c.before), value(c.after), policy)
+		if s := got.Semantic; len(got.Changes) != c.listed || len(s.Evaluations[0].CoveredChangePaths) != c.listed ||
+			s.StructuralChangeCount != c.total || s.MatchedChangeCount != c.matched || s.Result != c.want {
+			t.Errorf("%s: %s, with %d of %d listed and %d matched", name, s.Result, len(got.Changes), s.StructuralChangeCount, s.MatchedChangeCount)
+		}
+	}
+}
+
+func TestTheSameChangesAreListedEachTime(t *testing.T) {
+	for range 20 {
+		got := diff.CompareListing(value(`{}`), value(`{"d":1,"c":1,"b":1,"a":1}`), nil, 2).Changes
+		if len(got) != 2 || got[0].Path != "/c" || got[1].Path != "/d" {
+			t.Fatalf("listed %+v", got)
+		}
+	}
+}
+
 func anyJSON(depth int) *rapid.Generator[string] {
 	return rapid.Custom(func(t *rapid.T) string {
 		shape := rapid.IntRange(0, min(depth, 1)*2).Draw(t, "shape")

@@ -33,7 +33,7 @@ type Semantic struct {
 
 // Evaluation is the outcome of one rule.
 type Evaluation struct {
-	CoveredChangePaths []string `json:"covered_change_paths"`
+	CoveredChangePaths []string `json:"covered_change_paths"` // among those that the report lists
 	Kind               RuleKind `json:"kind"`
 	Passed             bool     `json:"passed"`
 	Path               string   `json:"path"`
@@ -42,12 +42,12 @@ type Evaluation struct {
 	RuleID             string   `json:"rule_id"`
 }
 
-func (p *Policy) judge(before, after canon.Value, changes []Change) Semantic {
+func (p *Policy) judge(before, after canon.Value, changes found) Semantic {
 	s := Semantic{
 		Evaluations: []Evaluation{}, Method: "DETERMINISTIC", PolicyID: p.ID, PolicyName: p.Name,
-		PolicyVersion: p.Version, Result: Changed, StructuralChangeCount: len(changes),
+		PolicyVersion: p.Version, Result: Changed, StructuralChangeCount: changes.total,
 	}
-	if len(changes) == 0 {
+	if changes.total == 0 {
 		s.ExactMatch = true
 		return s.equivalent("EXACT_OUTPUT_DIGEST_MATCH")
 	}
@@ -55,17 +55,17 @@ func (p *Policy) judge(before, after canon.Value, changes []Change) Semantic {
 		s.ReasonCodes = []string{"OUTPUT_DIGEST_CHANGED"}
 		return s
 	}
-	for _, rule := range p.Rules {
-		evaluation := rule.evaluate(before, after, changes)
+	for i, rule := range p.Rules {
+		evaluation := rule.evaluate(before, after, changes.listed)
 		s.Evaluations = append(s.Evaluations, evaluation)
 		if evaluation.Passed {
 			// Rules never overlap, so no change is counted twice.
-			s.MatchedChangeCount += len(evaluation.CoveredChangePaths)
+			s.MatchedChangeCount += changes.covered[i]
 		} else {
 			s.ReasonCodes = []string{"SEMANTIC_RULE_FAILED"}
 		}
 	}
-	if s.MatchedChangeCount < len(changes) {
+	if s.MatchedChangeCount < changes.total {
 		s.ReasonCodes = append(s.ReasonCodes, "UNMATCHED_STRUCTURAL_CHANGE")
 	}
 	if len(s.ReasonCodes) > 0 {
@@ -82,13 +82,17 @@ func (s Semantic) equivalent(reason string) Semantic {
 func (r Rule) evaluate(before, after canon.Value, changes []Change) Evaluation {
 	e := Evaluation{CoveredChangePaths: []string{}, Kind: r.Kind, Path: r.Path, RuleID: r.ID}
 	for _, change := range changes {
-		if change.Path == r.Path || r.Kind == UnorderedCollection && canon.Contains(r.Path, change.Path) {
+		if r.covers(change.Path) {
 			e.CoveredChangePaths = append(e.CoveredChangePaths, shownPath(change.Path))
 		}
 	}
 	// An integer beyond 2^53-1 is an object here, as in the diff, so no tolerance can pass off one long ID as another.
 	e.Passed, e.ReasonCode = r.test(before.At(r.Path).AsHashed(), after.At(r.Path).AsHashed())
 	return e
+}
+
+func (r Rule) covers(path string) bool {
+	return path == r.Path || r.Kind == UnorderedCollection && canon.Contains(r.Path, path)
 }
 
 func (r Rule) test(before, after canon.Value) (passed bool, reason string) {

@@ -118,6 +118,9 @@ func (v *verifier) tellExecution(r *Report) {
 	where := ""
 	if paths := each.Map(ran.Diff.Changes, func(c diff.Change) string { return c.Path }); len(paths) > 0 {
 		where = ", differing at " + canon.List(paths)
+		if len(paths) < ran.Diff.Semantic.StructuralChangeCount {
+			where += " and elsewhere"
+		}
 	}
 	r.tell("The output is %s%s. Receipt %s, signed by %s, supersedes the original.",
 		r.Verdict, where, canon.Short(r.ReplayReceiptID), signers(v.successor.Signatures()))
