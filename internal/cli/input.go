@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"syscall"
 
@@ -62,7 +61,7 @@ func (a *app) openStreamed(path string) (io.ReadCloser, error) {
 	}
 	file, err := os.Open(path) //nolint:gosec // reading the file that the user names is the job
 	if err != nil {
-		return nil, cannotStream(path, err)
+		return nil, textfile.Unreadable(path, err)
 	}
 	return file, nil
 }
@@ -73,16 +72,9 @@ func checkStreamed(path string) error {
 	case path == "-":
 		return nil
 	case err != nil:
-		return cannotStream(path, err)
+		return textfile.Unreadable(path, err)
 	case info.IsDir():
-		return cannotStream(path, syscall.EISDIR)
+		return textfile.Unreadable(path, syscall.EISDIR)
 	}
 	return nil
-}
-
-func cannotStream(path string, err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return fault.BadInputf("cannot read %s: %w", path, err).Next("check that the path names a file that you may read")
 }

@@ -33,7 +33,7 @@ func (e LineError) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.
 func ReadFile(path string) ([]byte, error) {
 	file, err := os.Open(path) //nolint:gosec // reading the file that the user names is the job
 	if err != nil {
-		return nil, unreadable(path, err)
+		return nil, Unreadable(path, err)
 	}
 	defer func() { _ = file.Close() }()
 	// Trust policies and keys are read before every execution, so small, plain JSON skips the decoder's buffers.
@@ -43,7 +43,7 @@ func ReadFile(path string) ([]byte, error) {
 		text, err = io.ReadAll(io.LimitReader(Decode(io.MultiReader(bytes.NewReader(text), file)), canon.MaxBytes+1))
 	}
 	if err != nil {
-		return nil, unreadable(path, err)
+		return nil, Unreadable(path, err)
 	}
 	if len(text) > canon.MaxBytes {
 		return nil, fault.BadInputf("%s is larger than the limit of %d MiB", Printable(path), canon.MaxBytes>>20).
@@ -54,12 +54,12 @@ func ReadFile(path string) ([]byte, error) {
 
 const smallFile = 64 << 10
 
-func unreadable(path string, err error) error {
+// Unreadable explains why a file that the user named cannot be read.
+func Unreadable(path string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return fault.BadInputf("cannot read %s: %w", Printable(path), pathErr.Err).
-			Next("check that the path names a file that you may read")
+		err = pathErr.Err
 	}
-	return fault.BadInputf("cannot read %s: %w", Printable(path), err)
+	return fault.BadInputf("cannot read %s: %w", Printable(path), err).Next("check that the path names a file that you may read")
 }
 
 // Printable escapes what a terminal would obey or hide: control characters, direction marks and invalid bytes.
