@@ -60,6 +60,8 @@ func TestARegistryTagIsResolvedOnce(t *testing.T) {
 	refused(toolbox.Source{Image: tag + "2"}, fault.NotFound, "does not have it")
 	refused(toolbox.Source{Image: tag, Sandbox: "wasm"}, fault.BadInput, `not in "wasm"`)
 	refused(toolbox.Source{Image: "./absent.tar"}, fault.BadInput, "cannot read the image")
+	t.Chdir(filepath.Dir(sandboxtest.GuestDir()))
+	refused(toolbox.Source{Image: "guest"}, fault.BadInput, "guest is a path here")
 	server.Close()
 	refused(toolbox.Source{Image: tag}, fault.Unavailable, "not answering")
 	if err := box.Blobs(t.Context(), pins, func(string, io.Reader) error { return nil }); err != nil {

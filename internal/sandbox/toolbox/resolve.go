@@ -40,7 +40,13 @@ var (
 // resolve looks for an image on disk, then in the engine, then in a registry.
 func (t *Toolbox) resolve(ctx context.Context, reference string) (_ v1.Image, cleanup func(), err error) {
 	if _, err := os.Stat(reference); err == nil {
-		return image.Load(reference)
+		found, cleanup, err := image.Load(reference)
+		// A tool's folder or program often has its image's name.
+		if fault.FamilyOf(err) == fault.BadInput && !looksLikePath.MatchString(reference) {
+			err = fault.BadInputf("%s is a path here, and %w", reference, err).
+				Next("%s; or, for an image of that name, add its tag, as in %s:latest", fault.NextStep(err), reference)
+		}
+		return found, cleanup, err
 	} else if looksLikePath.MatchString(reference) {
 		return nil, nil, fault.BadInputf("cannot read the image: %w", err).Next("check the path given to --image")
 	}
