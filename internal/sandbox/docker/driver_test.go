@@ -100,10 +100,14 @@ func TestAnImageIsLoadedUntaggedAndExported(t *testing.T) {
 	}
 }
 
-func TestAMissingProgramIsTheToolsFailure(t *testing.T) {
+func TestAContainerThatCanNeverStartIsTheToolsFailure(t *testing.T) {
 	driver, pins := guest(t, dockertest.Host(t), func(c *v1.Config) { c.Entrypoint = []string{"/absent"} })
 	_, err := sandbox.Invoke(t.Context(), driver, pins, echo)
 	sandboxtest.WantFailure(t, err, sandbox.ToolFailed)
+
+	pins.Limits.MemoryBytes = 1 << 20 // less than the engine allows
+	_, err = sandbox.Invoke(t.Context(), driver, pins, echo)
+	sandboxtest.WantFailure(t, err, sandbox.MemoryLimit)
 }
 
 func TestTheDeadlineCoversWritingTheInput(t *testing.T) {

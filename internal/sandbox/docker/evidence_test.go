@@ -86,6 +86,8 @@ func TestAWeakenedControlGetsNoInput(t *testing.T) {
 		if basis == attest.Reported {
 			driver.observe = outOfSight
 		}
+		hurried := pins
+		hurried.Limits.TimeoutMS = 1 // far less than the engine takes to inspect, which is not the tool's time
 		for _, w := range weakenings {
 			if w.named == "NO_SWAP" && basis == attest.Observed {
 				continue // the control holds anyway on a host that has no swap
@@ -95,7 +97,7 @@ func TestAWeakenedControlGetsNoInput(t *testing.T) {
 				w.weaken(options.Config, options.HostConfig)
 				return options
 			}
-			_, err := sandbox.Invoke(t.Context(), driver, pins, echo)
+			_, err := sandbox.Invoke(t.Context(), driver, hurried, echo)
 			if heard := tap.heard.Swap(false); heard || fault.FamilyOf(err) != fault.Unavailable || !strings.Contains(err.Error(), w.named) {
 				t.Errorf("%s, %s: input sent: %t; error: %v", basis, w.named, heard, err)
 			}

@@ -1,8 +1,10 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"syscall"
 	"time"
 
@@ -54,7 +56,7 @@ func (r *run) perform(ctx context.Context, options client.ContainerCreateOptions
 	defer cancel()
 	created, err := r.ContainerCreate(creating, options)
 	if err != nil {
-		return sandbox.Outcome{}, r.outage("create a container", err)
+		return sandbox.Outcome{}, r.notStarted("create a container", err)
 	}
 	r.id = created.ID
 
@@ -66,56 +68,66 @@ func (r *run) perform(ctx context.Context, options client.ContainerCreateOptions
 		return sandbox.Outcome{}, r.outage("attach to a container", err)
 	}
 	defer streams.Close()
-	if _, err := r.ContainerStart(starting, r.id, client.ContainerStartOptions{}); errdefs.IsInvalidArgument(err) {
-		return sandbox.Outcome{}, sandbox.Failf(sandbox.ToolFailed, "the tool could not be started: %v", err) // it has had no input
-	} else if err != nil {
-		return sandbox.Outcome{}, r.outage("start a container", err)
+	if _, err := r.ContainerStart(starting, r.id, client.ContainerStartOptions{}); err != nil {
+		return sandbox.Outcome{}, r.notStarted("start a container", err)
 	}
-
-	// The tool's time starts now, so that a slow engine is never the tool's fault.
-	ctx, cancel = context.WithTimeoutCause(ctx, r.limits.Timeout(), sandbox.TimedOut(r.limits))
-	defer cancel()
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	context.AfterFunc(ctx, streams.Close)
-	outcome, err := r.converse(ctx, stop, &streams.HijackedResponse, stdin)
-	if err != nil && ctx.Err() != nil {
-		err = context.Cause(ctx)
-	}
-	return outcome, err
-}
-
-// converse sends the input once the controls hold, and reads the answer.
-func (r *run) converse(
-	ctx context.Context, stop context.CancelCauseFunc, streams *client.HijackedResponse, stdin []byte,
-) (sandbox.Outcome, error) {
-	controls, err := r.controls(ctx)
+	controls, err := r.controls(starting)
 	early := errors.Is(err, errExitedEarly)
 	if err != nil && !early {
 		return sandbox.Outcome{}, err
 	}
-	if !early {
-		go func() { // ends when the streams are closed; a tool may well exit before it has read everything
-			_, _ = streams.Conn.Write(stdin)
-			_ = streams.CloseWrite()
-		}()
+	if early { // it gets no input, but how it ended still says why
+		stdin = nil
 	}
-	stdout, stderr := sandbox.Streams(r.limits, stop)
-	_, readErr := stdcopy.StdCopy(stdout, stderr, streams.Reader)
-	// A tool that dies with input unread breaks the connection, so its exit says more than readErr does.
-	if err := r.awaitSuccess(ctx); err != nil {
-		return sandbox.Outcome{}, err
-	}
+	stdout, err := r.converse(ctx, &streams.HijackedResponse, stdin)
 	switch {
+	case err != nil:
+		return sandbox.Outcome{}, err
 	case early:
 		return sandbox.Outcome{}, sandbox.Failf(sandbox.BadResponse, "the tool exited before it was given its input")
-	case readErr != nil && !isReset(readErr):
-		return sandbox.Outcome{}, r.outage("deliver the tool's output", errors.New("the stream broke off"))
 	}
 	return sandbox.Outcome{
-		Stdout: stdout.Bytes(), Controls: controls,
+		Stdout: stdout, Controls: controls,
 		Runtime: attest.Runtime{Container: true, Name: r.name, Version: r.info.ServerVersion},
 	}, nil
+}
+
+// notStarted tells a container that the engine will always refuse from an outage. The tool has had no input, so the
+// engine's words may be repeated.
+func (r *run) notStarted(task string, err error) error {
+	switch {
+	case strings.Contains(err.Error(), "memory limit"):
+		return sandbox.OutOfMemory(r.limits)
+	case errdefs.IsInvalidArgument(err):
+		return sandbox.Failf(sandbox.ToolFailed, "the tool could not be started: %v", err)
+	}
+	return r.outage(task, err)
+}
+
+// converse sends the input and reads the answer. The tool's time runs only from here to its exit, so that an engine
+// that is slow to start or to describe a container is not the tool's fault.
+func (r *run) converse(ctx context.Context, streams *client.HijackedResponse, stdin []byte) ([]byte, error) {
+	running, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	defer time.AfterFunc(r.limits.Timeout(), func() { stop(sandbox.TimedOut(r.limits)) }).Stop()
+	context.AfterFunc(running, streams.Close)
+	go func() { // ends when the streams are closed; a tool may well exit before it has read everything
+		_, _ = streams.Conn.Write(stdin)
+		_ = streams.CloseWrite()
+	}()
+	stdout, stderr := sandbox.Streams(r.limits, stop)
+	_, readErr := stdcopy.StdCopy(stdout, stderr, streams.Reader)
+	if err := r.wait(running); err != nil {
+		return nil, cmp.Or(context.Cause(running), err)
+	}
+	// A tool that dies with input unread breaks the connection, so its exit says more than readErr does.
+	if err := r.checkExit(ctx); err != nil {
+		return nil, err
+	}
+	if readErr != nil && !isReset(readErr) {
+		return nil, r.outage("deliver the tool's output", errors.New("the stream broke off"))
+	}
+	return stdout.Bytes(), nil
 }
 
 func (r *run) wait(ctx context.Context) error {
@@ -128,11 +140,10 @@ func (r *run) wait(ctx context.Context) error {
 	}
 }
 
-// awaitSuccess waits for the tool to exit, and returns nil if it did so with status 0 and within its memory.
-func (r *run) awaitSuccess(ctx context.Context) error {
-	if err := r.wait(ctx); err != nil {
-		return err
-	}
+// checkExit returns nil if the tool exited with status 0 and within its memory.
+func (r *run) checkExit(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, stepPatience)
+	defer cancel()
 	inspected, err := r.inspect(ctx)
 	if err != nil {
 		return err

@@ -1,7 +1,9 @@
 package runc
 
 import (
+	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -83,10 +85,13 @@ func TestSuite(t *testing.T) {
 	leftovers := watch(driver)
 	sandboxtest.Run(t, sandboxtest.Subject{Driver: driver, Guest: guest, ShortTimeout: 700 * time.Millisecond, Leftovers: leftovers})
 
-	t.Run("a deadline at any point of the start leaves nothing", func(t *testing.T) {
-		for _, guest.Limits.TimeoutMS = range []int64{1, 5, 10, 20, 40, 80} {
-			_, err := sandbox.Invoke(t.Context(), driver, guest, sandboxtest.Order(`{"do":"spin"}`))
-			sandboxtest.WantFailure(t, err, sandbox.Timeout)
+	t.Run("a cancel at any point of the start leaves nothing", func(t *testing.T) {
+		for _, after := range []time.Duration{1, 5, 10, 20, 40, 80} {
+			ctx, cancel := context.WithTimeout(t.Context(), after*time.Millisecond)
+			_, err := sandbox.Invoke(ctx, driver, guest, sandboxtest.Order(`{"do":"spin"}`))
+			if cancel(); !errors.Is(err, context.DeadlineExceeded) {
+				t.Errorf("got %v, want the context's error", err)
+			}
 		}
 		if left := leftovers(); len(left) > 0 {
 			t.Errorf("left behind: %v", left)
@@ -149,6 +154,7 @@ func TestStartFailures(t *testing.T) {
 		_, err := sandbox.Invoke(t.Context(), driver, guest, order)
 		sandboxtest.WantFailure(t, err, code)
 	}
+	guest.Limits.TimeoutMS = 1 // far less than the runtime takes, which is not the tool's time
 	driver.adjust = func(s *specs.Spec) { s.Mounts[2].Type = "nonesuch" }
 	if _, err := sandbox.Invoke(t.Context(), driver, guest, order); fault.FamilyOf(err) != fault.Unavailable {
 		t.Errorf("the runtime's own failure gave %v, want an outage", err)

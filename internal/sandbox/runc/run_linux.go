@@ -17,11 +17,19 @@ import (
 	"github.com/glassbox/glassbox/internal/sandbox/confine"
 )
 
-// run starts the tool, observes it, and only then reads input.
+// startPatience is how long the runtime may take to start a tool.
+const startPatience = time.Minute
+
+// run starts the tool, observes it, and only then reads input. The tool's time runs from then, so that a slow runtime
+// is not the tool's fault.
 func (c *container) run(caller context.Context, limits attest.Limits, input io.Reader) (sandbox.Outcome, error) {
 	ctx, stop := context.WithCancelCause(caller)
 	defer stop(nil)
-	defer time.AfterFunc(limits.Timeout(), func() { stop(sandbox.TimedOut(limits)) }).Stop()
+	starting := time.AfterFunc(startPatience, func() {
+		stop(fault.Unavailablef("%s did not start a container within %s", c.host.runtime.Name, startPatience).
+			Next("check this machine with `glassbox doctor`"))
+	})
+	defer starting.Stop()
 
 	command := c.command()
 	stdout, stderr := sandbox.Streams(limits, stop)
@@ -43,8 +51,11 @@ func (c *container) run(caller context.Context, limits attest.Limits, input io.R
 		defer close(fed)
 		var err error
 		if controls, err = c.observe(limits, exited); err == nil {
+			starting.Stop()
+			defer time.AfterFunc(limits.Timeout(), func() { stop(sandbox.TimedOut(limits)) }).Stop()
 			_, _ = io.Copy(stdin, input) // a tool need not read it all, and Wait ends a write that is stuck
 			_ = stdin.Close()
+			<-exited
 		} else if !errors.Is(err, confine.ErrGone) {
 			stop(err)
 		}
