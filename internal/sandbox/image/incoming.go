@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -56,10 +57,19 @@ func Pins(image v1.Image) (source, schema canon.Digest, err error) {
 	case len(config.Volumes) > 0:
 		err = fault.BadInputf("the image declares volumes, which no limit would bound").
 			Next("remove VOLUME from its Dockerfile, or choose a base image without one")
-	case len(config.Entrypoint)+len(config.Cmd) == 0:
+	case len(Command(config)) == 0:
 		err = fault.BadInputf("the image names no program to run").Next("add an ENTRYPOINT to its Dockerfile")
 	}
 	return source, schema, err
+}
+
+// Command returns the program that an image runs, and its arguments. As in Docker, the entry point [""] is none: that
+// is how a Dockerfile drops its base image's.
+func Command(config v1.Config) []string {
+	if slices.Equal(config.Entrypoint, []string{""}) {
+		return config.Cmd
+	}
+	return slices.Concat(config.Entrypoint, config.Cmd)
 }
 
 func parseConfig(text []byte) (*v1.ConfigFile, error) {

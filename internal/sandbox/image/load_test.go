@@ -147,6 +147,7 @@ func TestImagesThatCannotBeTools(t *testing.T) {
 		"LABEL " + SourceLabel:                            func(c *v1.ConfigFile) { c.Config.Labels[SourceLabel] = "v1" },
 		"windows":                                         func(c *v1.ConfigFile) { c.OS = "windows" },
 		"no program":                                      func(c *v1.ConfigFile) { c.Config.Cmd = nil },
+		"names no program":                                func(c *v1.ConfigFile) { c.Config.Entrypoint, c.Config.Cmd = []string{""}, nil },
 		"volumes":                                         volumes,
 	} {
 		_, _, err := Pins(labelled(change))

@@ -86,7 +86,7 @@ func (d *Driver) prepare(ctx context.Context, pins attest.Image) (config v1.Conf
 		return config, "", sandbox.Failf(sandbox.ImageMismatch, "the image is for %.20q, not Linux", file.OS)
 	case len(file.Config.Volumes) > 0:
 		return config, "", sandbox.Failf(sandbox.ImageMismatch, "the image declares volumes, which no tool may have")
-	case len(file.Config.Entrypoint)+len(file.Config.Cmd) == 0:
+	case len(image.Command(file.Config)) == 0:
 		return config, "", sandbox.Failf(sandbox.ImageMismatch, "the image has neither an entry point nor a command")
 	case file.Architecture != runtime.GOARCH:
 		return config, "", fault.Unavailablef("the image is for %.20q, and this machine is %s", file.Architecture, runtime.GOARCH).

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/opencontainers/runtime-spec/specs-go"
 
 	"github.com/glassbox/glassbox/internal/attest"
@@ -162,6 +163,12 @@ func TestStartFailures(t *testing.T) {
 	t.Setenv(runtimeVariable, filepath.Join(t.TempDir(), "absent"))
 	if _, err := driver.Probe(t.Context()); fault.FamilyOf(err) != fault.Unavailable {
 		t.Errorf("an absent runtime gave %v, want an outage", err)
+	}
+}
+
+func TestAnEmptyEntryPointIsNone(t *testing.T) {
+	if args := process(v1.Config{Entrypoint: []string{""}, Cmd: []string{"/tool"}}).Args; !slices.Equal(args, []string{"/tool"}) {
+		t.Errorf("it would run %q", args)
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/glassbox/glassbox/internal/attest"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/sandbox/confine"
+	"github.com/glassbox/glassbox/internal/sandbox/image"
 )
 
 const (
@@ -83,7 +84,7 @@ func process(config v1.Config) *specs.Process {
 		env = append([]string{defaultPath}, env...)
 	}
 	return &specs.Process{
-		Args: slices.Concat(config.Entrypoint, config.Cmd), Env: env, Cwd: path.Join("/", config.WorkingDir),
+		Args: image.Command(config), Env: env, Cwd: path.Join("/", config.WorkingDir),
 		User:            specs.User{UID: confine.User, GID: confine.User},
 		Capabilities:    &specs.LinuxCapabilities{},
 		NoNewPrivileges: true,
