@@ -7,6 +7,7 @@ package textfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -59,7 +60,8 @@ func Unreadable(path string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	return fault.BadInputf("cannot read %s: %w", Printable(path), err).Next("check that the path names a file that you may read")
+	return fault.BadInputf("cannot read %s: %w", Printable(path), err).
+		Next("%s", cmp.Or(fault.NextStep(err), "check that the path names a file that you may read"))
 }
 
 // Printable escapes what a terminal would obey or hide: control characters, direction marks and invalid bytes.

@@ -64,6 +64,9 @@ func TestReadFileRefusals(t *testing.T) {
 			!strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), path) {
 			t.Errorf("want %q, got %v", want, err)
 		}
+		if next := fault.NextStep(err); strings.Contains(next, "check that the path") != (contents == "") {
+			t.Errorf("after %v comes %q", err, next)
+		}
 	}
 }
 
