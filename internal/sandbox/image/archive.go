@@ -21,7 +21,11 @@ const maxArchiveEntries = 100_000
 type files func(name string) (io.ReadCloser, error)
 
 func openFiles(location string) (_ files, cleanup func(), err error) {
-	if root, err := os.OpenRoot(location); err == nil {
+	if info, err := os.Stat(location); err == nil && info.IsDir() { // a named pipe can be opened only once
+		root, err := os.OpenRoot(location)
+		if err != nil {
+			return nil, nil, err
+		}
 		return func(name string) (io.ReadCloser, error) { return root.Open(name) }, func() { _ = root.Close() }, nil
 	}
 	file, cleanup, err := openSeekable(location)
