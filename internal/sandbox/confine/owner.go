@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 )
 
 // place names where a process ID means something: this boot of this kernel, and this PID namespace. It is empty where
@@ -36,6 +37,10 @@ func Owner() string {
 	pid := strconv.Itoa(os.Getpid())
 	return place() + "." + pid + "." + startOf(pid)
 }
+
+// SweepInterval is how often a driver at work looks for abandoned containers. It is shorter than the default lease, so
+// a worker that takes over a dead one's job also removes its container.
+const SweepInterval = 10 * time.Second
 
 // Abandoned reports whether an [Owner] provably ran here and is dead. One on another host is never called so.
 func Abandoned(owner string) bool {

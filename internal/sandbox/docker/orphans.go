@@ -14,14 +14,13 @@ const (
 	ownerLabel    = "org.glassbox.sandbox.owner"
 	deadlineLabel = "org.glassbox.sandbox.deadline"
 
-	sweepInterval = time.Minute
-	longPast      = 15 * time.Minute // leaves room for another machine's clock to be wrong
+	longPast = 15 * time.Minute // leaves room for another machine's clock to be wrong
 )
 
 // sweep removes the containers of dead workers. What it fails to remove waits for the next sweep, and stops no run.
 func (d *Driver) sweep(ctx context.Context, e *engine) {
 	now, due := time.Now(), d.nextSweep.Load()
-	if now.Unix() < due || !d.nextSweep.CompareAndSwap(due, now.Add(sweepInterval).Unix()) {
+	if now.Unix() < due || !d.nextSweep.CompareAndSwap(due, now.Add(confine.SweepInterval).Unix()) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, stepPatience)

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"sync"
+	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -14,6 +15,7 @@ import (
 	"github.com/glassbox/glassbox/internal/attest"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/sandbox"
+	"github.com/glassbox/glassbox/internal/sandbox/confine"
 	"github.com/glassbox/glassbox/internal/sandbox/image"
 )
 
@@ -26,6 +28,7 @@ type Driver struct {
 	mutex sync.Mutex
 	host  *host // nil until the first use
 	work  string
+	swept time.Time
 }
 
 // New touches nothing until the driver is used. Any number of processes may share dir.
@@ -100,9 +103,19 @@ func (d *Driver) prepare(ctx context.Context, pins attest.Image) (config v1.Conf
 func (d *Driver) start(ctx context.Context) error {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	if d.host != nil {
-		return ctx.Err()
+	if d.host == nil {
+		if err := d.claim(ctx); err != nil {
+			return err
+		}
 	}
+	if time.Since(d.swept) >= confine.SweepInterval {
+		clearAbandoned(d.host, d.dir)
+		d.swept = time.Now()
+	}
+	return ctx.Err()
+}
+
+func (d *Driver) claim(ctx context.Context) error {
 	host, err := findHost(ctx)
 	if err != nil {
 		return err
@@ -114,7 +127,6 @@ func (d *Driver) start(ctx context.Context) error {
 		return d.unwritable(err)
 	}
 	d.host = host
-	clearAbandoned(host, d.dir)
 	return nil
 }
 

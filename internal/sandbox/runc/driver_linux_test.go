@@ -23,6 +23,7 @@ import (
 	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/sandbox"
+	"github.com/glassbox/glassbox/internal/sandbox/confine"
 	"github.com/glassbox/glassbox/internal/sandbox/image"
 	"github.com/glassbox/glassbox/internal/sandbox/sandboxtest"
 	"github.com/glassbox/glassbox/internal/testenv"
@@ -238,7 +239,8 @@ func TestOrphansAreRemovedButNotTheLiving(t *testing.T) {
 	if !running() || len(cgroupsOf(driver, id)) == 0 {
 		t.Fatal("a live worker's container was removed")
 	}
-	check(t, open(t, home).Inspect(t.Context(), guest))
+	driver.swept = driver.swept.Add(-confine.SweepInterval)
+	check(t, driver.Inspect(t.Context(), guest))
 	if left := append(cgroupsOf(driver, id), glob(filepath.Dir(orphan.dir))...); running() || len(left) > 0 {
 		t.Errorf("the orphan is running: %t; left behind: %v", running(), left)
 	}

@@ -5,7 +5,7 @@
 //
 //	roots/<image>/root  an image's files, which every container of that image shares read-only
 //	roots/<image>/seal  the fingerprint that they had when they were unpacked
-//	work/<driver>/      all that one driver has under way, and its owner; the next driver clears a dead owner's
+//	work/<driver>/      all that one driver has under way, and its owner; any other driver clears a dead owner's
 package runc
 
 // Name is this sandbox's name in a tool's pins.
