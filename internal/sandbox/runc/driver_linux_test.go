@@ -167,6 +167,15 @@ func TestStartFailures(t *testing.T) {
 	}
 }
 
+func TestAnOverdueStartIsAnOutageOnlyUntilTheToolRuns(t *testing.T) {
+	c := &container{host: &host{}, dir: t.TempDir()}
+	if err := c.overdue(attest.DefaultLimits()); fault.FamilyOf(err) != fault.Unavailable {
+		t.Errorf("with no process: %v", err)
+	}
+	check(t, os.WriteFile(c.file("pid"), fmt.Append(nil, os.Getpid()), 0o600))
+	sandboxtest.WantFailure(t, c.overdue(attest.DefaultLimits()), sandbox.Timeout)
+}
+
 func TestAnEmptyEntryPointIsNone(t *testing.T) {
 	if args := process(v1.Config{Entrypoint: []string{""}, Cmd: []string{"/tool"}}).Args; !slices.Equal(args, []string{"/tool"}) {
 		t.Errorf("it would run %q", args)

@@ -25,10 +25,7 @@ const startPatience = time.Minute
 func (c *container) run(caller context.Context, limits attest.Limits, input io.Reader) (sandbox.Outcome, error) {
 	ctx, stop := context.WithCancelCause(caller)
 	defer stop(nil)
-	starting := time.AfterFunc(startPatience, func() {
-		stop(fault.Unavailablef("%s did not start a container within %s", c.host.runtime.Name, startPatience).
-			Next("check this machine with `glassbox doctor`"))
-	})
+	starting := time.AfterFunc(startPatience, func() { stop(c.overdue(limits)) })
 	defer starting.Stop()
 
 	command := c.command()
@@ -82,6 +79,15 @@ func (c *container) run(caller context.Context, limits attest.Limits, input io.R
 		return sandbox.Outcome{Stdout: stdout.Bytes(), Runtime: c.host.runtime, Controls: controls}, nil
 	}
 	return sandbox.Outcome{}, err
+}
+
+// overdue says whose fault it is that no input could be sent. A tool whose first thread ended can run on unobserved.
+func (c *container) overdue(limits attest.Limits) error {
+	if becameTool(c.pid()) {
+		return sandbox.TimedOut(limits)
+	}
+	return fault.Unavailablef("%s did not start a container within %s", c.host.runtime.Name, startPatience).
+		Next("check this machine with `glassbox doctor`")
 }
 
 // observe waits until the container's first process has become the tool, and reads its isolation from the kernel.
