@@ -50,9 +50,10 @@ func New(images *image.Store) *Driver {
 // engine is a connection to an engine that has answered.
 type engine struct {
 	*client.Client
-	name    string
-	info    system.Info
-	visible atomic.Bool // whether one of its processes has been seen in this kernel
+	endpoint endpoint
+	name     string
+	info     system.Info
+	visible  atomic.Bool // whether one of its processes has been seen in this kernel
 }
 
 func (d *Driver) connect(ctx context.Context) (*engine, error) {
@@ -67,7 +68,7 @@ func (d *Driver) connect(ctx context.Context) (*engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	fresh := &engine{Client: api, name: Name}
+	fresh := &engine{Client: api, endpoint: endpoint, name: Name}
 	if err := fresh.greet(ctx); err != nil {
 		_ = api.Close()
 		return nil, err
@@ -101,6 +102,19 @@ func (e *engine) greet(ctx context.Context) error {
 		if component.Name == "Podman Engine" {
 			e.name = "podman"
 		}
+	}
+	return nil
+}
+
+// checkUp uses a new connection, since an engine that is shutting down still answers on those that it has.
+func (e *engine) checkUp(ctx context.Context) error {
+	api, err := e.endpoint.client()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = api.Close() }()
+	if _, err := api.Ping(ctx, client.PingOptions{}); err != nil {
+		return e.outage("stay up", err)
 	}
 	return nil
 }

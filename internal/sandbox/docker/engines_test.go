@@ -114,6 +114,26 @@ func TestAnEngineThatIgnoresLimitsIsRefused(t *testing.T) {
 	}
 }
 
+func TestAToolThatTheEngineStoppedAsItShutDownHasNotFailed(t *testing.T) {
+	routes := http.NewServeMux()
+	routes.Handle("/", &containerdEngine{info: capable})
+	routes.HandleFunc("/v1.52/containers/stopped/json", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"State":{"ExitCode":143},"Config":{},"HostConfig":{}}`)
+	})
+	server := httptest.NewServer(routes)
+	defer server.Close()
+	t.Setenv("DOCKER_HOST", "tcp://"+server.Listener.Addr().String())
+	t.Setenv("DOCKER_TLS_VERIFY", "")
+	t.Setenv("DOCKER_TLS", "")
+	r := run{engine: must(New(nil).connect(t.Context())), id: "stopped"}
+	sandboxtest.WantFailure(t, r.checkExit(t.Context()), sandbox.ToolFailed)
+
+	_ = server.Listener.Close() // the connection that is open stays so
+	if err := r.checkExit(t.Context()); fault.FamilyOf(err) != fault.Unavailable {
+		t.Errorf("got %v, want an outage", err)
+	}
+}
+
 func TestContextsAndTLS(t *testing.T) {
 	server := httptest.NewTLSServer(&containerdEngine{info: capable})
 	defer server.Close()

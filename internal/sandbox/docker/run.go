@@ -155,8 +155,8 @@ func (r *run) checkExit(ctx context.Context) error {
 		return sandbox.OutOfMemory(r.limits)
 	case state.ExitCode != 0:
 		// An engine kills its containers as it shuts down, which is not their fault.
-		if _, err := r.Ping(ctx, client.PingOptions{}); err != nil {
-			return r.outage("stay up", err)
+		if err := r.checkUp(ctx); err != nil {
+			return err
 		}
 		return sandbox.Exited(uint32(state.ExitCode))
 	}
