@@ -68,9 +68,9 @@ func TestRandomKillsAndFreezes(t *testing.T) {
 // With GLASSBOX_TEST_FULL=1 this is the whole scenario, with at least 200 faults that go on until the incident is closed.
 func TestTheCreditScenarioSurvivesRandomFaults(t *testing.T) {
 	t.Parallel()
-	size, least, most := int64(200), int64(4), int64(4)
+	size, least, most, within := int64(200), int64(4), int64(4), 50
 	if os.Getenv("GLASSBOX_TEST_FULL") == "1" {
-		size, least, most = 1000, 200, math.MaxInt64
+		size, least, most, within = 1000, 200, math.MaxInt64, 100
 	}
 	first := func(lines int64, name string) []byte {
 		return bytes.Join(testenv.SharedLines(t, "scenarios", "credit", name)[:lines], []byte("\n"))
@@ -85,7 +85,7 @@ func TestTheCreditScenarioSurvivesRandomFaults(t *testing.T) {
 	r := recall{
 		size: size, receipts: size, campaign: s.number(`SELECT MAX(seq) FROM gb.campaigns`), batch: s.Approved(string(first(size+1, "corrections.csv"))),
 	}
-	s.storm(least, most, 50)
+	s.storm(least, most, within)
 	t.Logf("writes: %+v", s.recoveredOnce(r))
 
 	results := each.Index(s.Results(r.batch, true), func(r recovery.Result) string { return r.RunID })
