@@ -121,7 +121,7 @@ var nextSteps = map[Code]string{
 	MemoryLimit: "add the tool again with a larger --memory" + again,
 	OutputLimit: "add the tool again with a larger --max-output" + again,
 	InputLimit:  "add the tool again with a larger --max-input" + again,
-	ToolFailed:  "check that the tool accepts the corrected reading" + again,
+	ToolFailed:  "check that the tool starts and accepts the corrected reading" + again,
 	BadResponse: "check that the tool follows the protocol in docs/tools.md, or " + writeOff,
 	CrashLoop:   "find why workers die on it (memory is the usual cause); approve a failed job again, and for parked work run `glassbox recover retry`",
 
