@@ -34,7 +34,12 @@ func printWaves(p *page, d quarantine.Detail) {
 
 // printNoWave says why following a campaign prepared nothing.
 func printNoWave(p *page, prepared recovery.Prepared, reasons []recovery.LeftOut, d quarantine.Detail) {
-	p.linef("Nothing was prepared: no replayable decision has all of its upstream decisions superseded.")
+	if prepared.Waiting == 0 {
+		p.linef("Nothing was prepared: the campaign holds no decision in quarantine.")
+		p.step(d.Next)
+		return
+	}
+	p.linef("Nothing was prepared: no decision is ready for the next wave.")
 	printLeftOut(p, reasons)
 	p.linef("Still waiting: %s.", count(prepared.Waiting, "decision"))
 	printBlockers(p, d)

@@ -62,7 +62,7 @@ func (a *app) writeTemplate(ctx context.Context, sys *system.System, filter quar
 	a.warnAll(template.Warnings)
 	a.notef("Wrote %s for %s.", count(template.Rows, "row"), count(template.Decisions, "decision"))
 	if template.LeftOut > 0 {
-		a.notef("Left out %s: running, written off or not replayable.", count(template.LeftOut, "decision"))
+		a.notef("Left out %s: running, written off, not replayable, or left to `recover prepare --follow`.", count(template.LeftOut, "decision"))
 	}
 	if template.Rows > 0 {
 		a.notef("Next: fill in the value column, then run %s", a.commandLine("recover", "prepare", "FILE", "--authority", "NAME"))

@@ -6,7 +6,6 @@ import (
 
 	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/catalog"
-	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/impact"
 	"github.com/glassbox/glassbox/internal/store"
@@ -31,6 +30,8 @@ type Summary struct {
 	ClosureID   *string               `json:"closure_id"`
 	FollowUpID  string                `json:"follow_up_campaign_id,omitzero"` // lists leave it out
 	Next        Step                  `json:"next_step,omitzero"`
+
+	corrections Step // for the decisions that need correction
 }
 
 var phaseTexts = map[store.Phase]string{
@@ -42,11 +43,13 @@ var phaseTexts = map[store.Phase]string{
 	store.Closed:     "every decision is superseded, and the closure is sealed",
 }
 
-func summarize(sys *system.System, c store.Campaign) Summary {
+func summarize(ctx context.Context, sys *system.System, c store.Campaign) (Summary, error) {
+	corrections, err := stepForCorrections(ctx, sys, c)
 	s := Summary{
 		Seq: c.Seq, CampaignID: c.ID, ChangeID: c.Change.ID, Change: c.Change.Reported.Is, EndedAt: c.Change.EndedAt,
 		CreatedAt: c.CreatedAt, Phase: c.Phase, PhaseText: phaseTexts[c.Phase], Completed: !c.CompletedAt.IsZero(),
-		Quarantined: stillQuarantined(c), Superseded: c.Counts[store.Superseded], Counts: c.Counts, Next: stepForCampaign(c),
+		Quarantined: stillQuarantined(c), Superseded: c.Counts[store.Superseded], Counts: c.Counts,
+		Next: stepForCampaign(c, corrections), corrections: corrections,
 	}
 	if s.Completed && sys.Catalog.AllowsIncident(s.Change.EntityURN) {
 		s.IncidentURN = new(catalog.IncidentURN(c.ID))
@@ -54,7 +57,7 @@ func summarize(sys *system.System, c store.Campaign) Summary {
 	if c.ClosureID != "" {
 		s.ClosureID = &c.ClosureID
 	}
-	return s
+	return s, err
 }
 
 // findFollowUp names the campaign that took the findings which came after this one began to close.
@@ -89,7 +92,11 @@ func Incidents(ctx context.Context, sys *system.System, before int64, limit int)
 
 func list(ctx context.Context, sys *system.System, set store.CampaignSet, before int64, limit int) ([]Summary, error) {
 	campaigns, err := sys.Store.Campaigns(ctx, set, before, limit)
-	return each.Map(campaigns, func(c store.Campaign) Summary { return summarize(sys, c) }), err
+	summaries := make([]Summary, len(campaigns))
+	for i := 0; i < len(campaigns) && err == nil; i++ {
+		summaries[i], err = summarize(ctx, sys, campaigns[i])
+	}
+	return summaries, err
 }
 
 // Overview is the whole home in a few numbers.
@@ -129,7 +136,11 @@ func stepForHome(ctx context.Context, sys *system.System, status store.Status) (
 			return run("a campaign is held up", "campaign", "show", canon.Short(c.ID)), nil
 		}
 		if next.Command == nil {
-			next = stepForCampaign(c)
+			summary, err := summarize(ctx, sys, c)
+			if err != nil {
+				return Step{}, err
+			}
+			next = summary.Next
 		}
 	}
 	return next, err

@@ -159,8 +159,11 @@ func outcomeOf(ctx context.Context, sys *system.System, seq int64, repeated bool
 	if err != nil {
 		return Outcome{}, err
 	}
-	summary := summarize(sys, campaign)
-	return Outcome{Summary: summary, Repeated: repeated, Warnings: warnings}, summary.findFollowUp(ctx, sys, campaign)
+	summary, err := summarize(ctx, sys, campaign)
+	if err == nil {
+		err = summary.findFollowUp(ctx, sys, campaign)
+	}
+	return Outcome{Summary: summary, Repeated: repeated, Warnings: warnings}, err
 }
 
 // End closes an ongoing change's window at a time, or now if that is empty. The first end stands, and no finding is

@@ -71,7 +71,10 @@ func Show(ctx context.Context, sys *system.System, campaignRef string) (Detail, 
 	if err != nil {
 		return Detail{}, err
 	}
-	d := Detail{Summary: summarize(sys, c), Task: c.Task, Waves: c.Waves}
+	d := Detail{Task: c.Task, Waves: c.Waves}
+	if d.Summary, err = summarize(ctx, sys, c); err != nil {
+		return d, err
+	}
 	if d.LongestPath, err = sys.Store.LongestPath(ctx, c); err != nil {
 		return d, err
 	}
@@ -83,7 +86,7 @@ func Show(ctx context.Context, sys *system.System, campaignRef string) (Detail, 
 	}
 	for _, state := range byUrgency {
 		if c.Counts[state] > 0 {
-			d.Blockers = append(d.Blockers, Blocker{State: state, Decisions: c.Counts[state], Next: stepForState(c, state)})
+			d.Blockers = append(d.Blockers, Blocker{State: state, Decisions: c.Counts[state], Next: stepForState(c, state, d.corrections)})
 		}
 	}
 	if c.Task.Reason != "" {

@@ -1,11 +1,13 @@
 package quarantine
 
 import (
+	"context"
 	"slices"
 
 	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/reason"
 	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/system"
 )
 
 // Step is what a person should do next. The zero Step says that nothing is left.
@@ -29,10 +31,10 @@ func stepForDecision(s store.Standing, findings []Finding) Step {
 		return runWorker("let a worker replay it")
 	case s.State == store.AwaitingApproval:
 		return run("review its batch, then approve it", "recover", "review", canon.Short(s.BatchID))
-	case s.State == store.NeedsCorrection && len(findings) > 0 && !slices.ContainsFunc(findings, func(f Finding) bool { return f.Wave == 0 }):
-		return followWave(findings[0].CampaignID)
 	case s.Reason != "" && s.Reason != reason.UpstreamQuarantined && s.Reason != reason.ChangeOngoing && s.Reason != reason.EvidenceNotReobserved:
 		return Step{Advice: s.Reason.NextStep()}
+	case s.State == store.NeedsCorrection && len(findings) > 0 && !slices.ContainsFunc(findings, func(f Finding) bool { return f.Wave == 0 }):
+		return followWave(findings[0].CampaignID)
 	}
 	for _, f := range findings {
 		if f.Change.Ongoing {
@@ -54,18 +56,67 @@ func fillTemplate(campaignID string) Step {
 		"queue", "--campaign", canon.Short(campaignID), "--format", "csv")
 }
 
+func listState(c store.Campaign, state store.State) []string {
+	return []string{"queue", "--campaign", canon.Short(c.ID), "--state", string(state)}
+}
+
+// lookedAt bounds the search for a decision that is ready, so that it costs the same in a campaign of any size.
+const lookedAt = 50
+
+// stepForCorrections says what a campaign's decisions that need correction wait for. The counts cannot tell a file from
+// a wave, so it takes the step of the oldest one that no upstream holds back. It has no command if all are held back.
+func stepForCorrections(ctx context.Context, sys *system.System, c store.Campaign) (Step, error) {
+	switch {
+	case c.Counts[store.NeedsCorrection] == 0:
+		return Step{}, nil
+	case c.Change.Current().Ongoing:
+		return endChange(c.ID), nil
+	}
+	step := Step{Advice: "recover their upstream decisions first; where those are written off, redo these by hand and write them off too"}
+	if c.Counts[store.NeedsCorrection] > lookedAt {
+		step = followWave(c.ID)
+	}
+	seqs, err := sys.Store.Queue(ctx, store.QueueFilter{CampaignSeq: c.Seq, State: store.NeedsCorrection, Limit: lookedAt})
+	for _, seq := range seqs {
+		own, held, err := stepUnlessHeld(ctx, sys, seq)
+		switch {
+		case err != nil || own.Command != nil:
+			return own, err
+		case !held:
+			step = run(own.Advice, listState(c, store.NeedsCorrection)...)
+		}
+	}
+	return step, err
+}
+
+// stepUnlessHeld returns a decision's step, unless one that it cites is still quarantined.
+func stepUnlessHeld(ctx context.Context, sys *system.System, seq int64) (_ Step, held bool, _ error) {
+	cases, err := sys.Store.Cases(ctx, []int64{seq})
+	if err != nil {
+		return Step{}, false, err
+	}
+	upstreams, err := sys.Store.Upstreams(ctx, readable(cases[0].Receipt).Upstreams())
+	if err != nil {
+		return Step{}, false, err
+	}
+	for _, upstream := range upstreams {
+		if upstream.Quarantined {
+			return Step{}, true, nil
+		}
+	}
+	entries, err := entriesOf(ctx, sys, cases)
+	if err != nil {
+		return Step{}, false, err
+	}
+	return entries[0].Next, false, nil
+}
+
 // stepForState says what those of a campaign's decisions that are in one state wait for.
-func stepForState(c store.Campaign, state store.State) Step {
-	list := []string{"queue", "--campaign", canon.Short(c.ID), "--state", string(state)}
+func stepForState(c store.Campaign, state store.State, corrections Step) Step {
+	list := listState(c, state)
 	switch state {
 	case store.NeedsCorrection:
-		if c.Change.Current().Ongoing {
-			return endChange(c.ID)
-		}
-		if len(c.Waves) > 0 && c.Waves[0].Superseded == c.Waves[0].Decisions {
-			return followWave(c.ID)
-		}
-		return fillTemplate(c.ID)
+		return corrections
 	case store.AwaitingApproval:
 		return run("review the prepared batch, then approve it", "recover", "list")
 	case store.Running:
@@ -86,7 +137,7 @@ var byUrgency = []store.State{
 	store.Running, store.AwaitingApproval, store.NeedsCorrection, store.RecoveryFailed, store.NotReplayable, store.WrittenOff,
 }
 
-func stepForCampaign(c store.Campaign) Step {
+func stepForCampaign(c store.Campaign, corrections Step) Step {
 	switch {
 	case c.Phase == store.Closed:
 		return Step{}
@@ -101,10 +152,18 @@ func stepForCampaign(c store.Campaign) Step {
 	case c.Phase == store.Quiet:
 		return Step{}
 	}
+	var advice Step // only where nothing can be run
 	for _, state := range byUrgency {
-		if c.Counts[state] > 0 {
-			return stepForState(c, state)
+		switch step := stepForState(c, state, corrections); {
+		case c.Counts[state] == 0:
+		case step.Command != nil:
+			return step
+		case advice.Advice == "":
+			advice = step
 		}
+	}
+	if advice.Advice != "" {
+		return advice
 	}
 	return runWorker("every decision is superseded; let a worker close the incident")
 }

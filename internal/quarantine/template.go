@@ -24,7 +24,7 @@ import (
 type Template struct {
 	Decisions int64    `json:"decisions"`
 	Rows      int64    `json:"rows"`
-	LeftOut   int64    `json:"left_out"` // quarantined, but running, written off or not replayable
+	LeftOut   int64    `json:"left_out"` // quarantined, but running, written off, not replayable, or in a later wave
 	Warnings  []string `json:"warnings"`
 }
 

@@ -90,7 +90,7 @@ var nextSteps = map[Code]string{
 	NotQuarantined:        "nothing: the decision needs no recovery",
 	AlreadyInProgress:     "run `glassbox work`, or revoke the batch that holds the decision",
 	NotReadOnly:           writeOff,
-	EvidenceNotReobserved: "add a reading for the evidence named, observed after the change",
+	EvidenceNotReobserved: "add a reading for the evidence named, observed after the change; if it is another decision's output, recover that decision first",
 	ChangeOngoing:         "fix the data, run `glassbox change end`, and take the readings after that",
 	DataflowUndeclared:    "give action_inputs in a JSON Lines corrections file, or " + writeOff,
 	BindingBroken:         "give the value the shape that the decision's uses expect, or " + writeOff,

@@ -298,3 +298,29 @@ func TestRandomGraphsEndAsIfComputedAfresh(t *testing.T) {
 		})
 	}
 }
+
+func TestTheNextStepLeadsThroughAChain(t *testing.T) {
+	l := looptest.New(t)
+	// Nodes 0 and 1 are roots. Node 3 is two waves below 1, and also read the changed field; node 4 rests on node 0.
+	g := graph{{cell(3), cell(900)}, {cell(3), cell(900)}, {from(1), cell(900)}, {cell(3), from(2)}, {from(0), cell(900)}}
+	g.record(l)
+	campaign := l.Change("score")
+	expect := func(want string) {
+		t.Helper()
+		home := looptest.Must(quarantine.Status(l.Ctx, l.Sys)).Next
+		looptest.Equal(t, "the campaign's step", fmt.Sprint(l.Campaign(campaign).Next), fmt.Sprint(home))
+		if !strings.Contains(fmt.Sprint(home), want) {
+			t.Fatalf("the next step is %v, want %s", home, want)
+		}
+	}
+	expect("--format csv")
+	looptest.Must(recovery.WriteOff(l.Ctx, l.Sys, l.Key(trust.Approver), recovery.WriteOffRequest{Refs: []string{node(0)}, Reason: "gone"}))
+	l.Approved(looptest.Readings("score", 4, node(1)))
+	l.Work()
+	expect("--follow")
+	looptest.Equal(t, "waves", finish(l, campaign), 1)
+	expect("--format csv")
+	l.Approved(looptest.Readings("score", 4, node(3)))
+	l.Work()
+	expect("write them off too")
+}
