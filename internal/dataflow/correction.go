@@ -63,6 +63,12 @@ func (c *Correction) checkValues() *reason.Problem {
 		if c.original.Actions[action.ID].Input.IsZero() && c.fresh.Inputs[action.ID].IsZero() {
 			return reason.ValuesUnavailable.Because("the vault lacks the input of action %q", action.ID)
 		}
+		uses := c.bindings.Uses[action.ID]
+		for _, pointer := range slices.Sorted(maps.Keys(uses)) {
+			if source := uses[pointer]; c.original.whole(source).IsZero() {
+				return reason.ValuesUnavailable.Because("the vault lacks the value of %.200q, which action %q uses", source.Evidence+source.Action, action.ID)
+			}
+		}
 	}
 	// Another home may have signed these bindings, so they are not taken on trust.
 	if err := c.bindings.Check(c.source, c.original); err != nil {

@@ -201,6 +201,14 @@ func TestProblemsOfRunning(t *testing.T) {
 	}
 }
 
+func TestAMissingValueIsNamed(t *testing.T) {
+	d := loan()
+	delete(d.values.Evidence, "rate")
+	if _, problem := d.correct(dataflow.Fresh{}); problem == nil || !strings.Contains(problem.Detail, `lacks the value of "rate"`) {
+		t.Errorf("got %v", problem)
+	}
+}
+
 func TestFalseBindingsAreNamed(t *testing.T) {
 	for want, uses := range map[string]dataflow.Uses{
 		"must name either":      {"/rate": {Evidence: "rate", Action: "a0"}},

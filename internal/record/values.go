@@ -134,5 +134,11 @@ func putValues(ctx context.Context, sys *system.System, part []*supply) error {
 		}
 		return err
 	})
-	return nil
+	var held []int64
+	for _, s := range supplies {
+		if s.Status != Refused {
+			held = append(held, s.seq)
+		}
+	}
+	return sys.Store.ValuesSupplied(ctx, held)
 }

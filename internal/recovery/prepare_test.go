@@ -183,8 +183,12 @@ func TestActionInputsStandInForBindings(t *testing.T) {
 	r.Evidence = r.Evidence[:1]
 	from := func(text string) record.Input { return record.FromReader(strings.NewReader(text)) }
 	looptest.Must(record.Receipts(l.Ctx, l.Sys, []record.Input{from(string(fixture.Seal(t, r, l.Key(trust.Recorder)).Bytes()))}, nil, record.Options{}))
-	looptest.Must(record.Values(l.Ctx, l.Sys, from(fmt.Sprintf(`{"run_id":"imported","actions":{"quote":{"input":%s,"output":%s}}}`, input, output)), record.Options{}))
 	l.Report(fixture.Dataset, "total", impact.DataCorrected)
+
+	l.PrepareSome(looptest.Readings("total", 7000, "imported"))
+	looptest.Equal(t, "without values", l.Check("imported").Queue.State, store.NotReplayable)
+	looptest.Must(record.Values(l.Ctx, l.Sys, from(fmt.Sprintf(`{"run_id":"imported","actions":{"quote":{"input":%s,"output":%s}}}`, input, output)), record.Options{}))
+	looptest.Equal(t, "once they are supplied", l.Check("imported").Queue.State, store.NeedsCorrection)
 
 	if _, skips := l.PrepareSome(looptest.Readings("total", 7000, "imported")); len(skips) != 1 || skips[0].Code != reason.DataflowUndeclared {
 		t.Fatalf("without action_inputs: %+v", skips)

@@ -66,6 +66,22 @@ func (t *tx) setStanding(receiptSeqs []int64, to Standing, byJob bool) {
 	}
 }
 
+// ValuesSupplied returns to the corrections file those of the receipts that were set aside for lack of values.
+func (s *Store) ValuesSupplied(ctx context.Context, receiptSeqs []int64) error {
+	if len(receiptSeqs) == 0 {
+		return nil
+	}
+	return s.write(ctx, shared, func(t *tx) {
+		var lacking []int64
+		for _, row := range all[queueRow](t, queueRowsQuery+` FOR UPDATE`, receiptSeqs) {
+			if row.State == NotReplayable && row.Reason == reason.ValuesUnavailable {
+				lacking = append(lacking, row.ReceiptSeq)
+			}
+		}
+		t.setStanding(lacking, Standing{State: NeedsCorrection}, false)
+	})
+}
+
 // QueueFilter selects decisions. With no campaign and no state it means the working queue: all that are neither
 // superseded nor written off.
 type QueueFilter struct {
