@@ -42,11 +42,12 @@ func Preview(ctx context.Context, sys *system.System, change impact.Change, visi
 		return Forecast{}, err
 	}
 	forecast := Forecast{DryRun: true, CampaignID: impact.CampaignID(change.ID(), 0), Change: change, Warnings: warnings}
-	for after := int64(0); ; {
+	for after, cited := int64(0), false; ; {
 		page, err := sys.Store.Readers(ctx, change.EntityURN, after, store.PageSize)
 		if err != nil || len(page) == 0 {
 			return forecast, err
 		}
+		var hit []string
 		for _, judged := range each.InParallel(page, func(r store.Reader) Judged {
 			_, finding := judge(r.Receipt, r.Superseded, change)
 			return Judged{r.Ref, finding}
@@ -55,7 +56,17 @@ func Preview(ctx context.Context, sys *system.System, change impact.Change, visi
 			if err := visit(judged); err != nil {
 				return forecast, err
 			}
-			after = judged.Seq
+			if after = judged.Seq; judged.Quarantines() {
+				hit = append(hit, judged.Ref.ID)
+			}
+		}
+		if cited || len(hit) == 0 {
+			continue
+		}
+		if cited, err = sys.Store.AnyCited(ctx, hit); err != nil {
+			return forecast, err
+		} else if cited {
+			forecast.Warnings = append(forecast.Warnings, "other decisions rest on these and would be quarantined too; a dry run does not count them")
 		}
 	}
 }

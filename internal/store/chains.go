@@ -159,6 +159,18 @@ func (s *Store) Spreading(ctx context.Context) (bool, error) {
 	return len(pending) > 0, err
 }
 
+// AnyCited reports whether some receipt cites one of those receipts.
+func (s *Store) AnyCited(ctx context.Context, ids []string) (bool, error) {
+	return read(ctx, s, func(t *tx) bool {
+		for _, reader := range t.lastReaders(each.Map(ids, receipt.DocumentURN)) {
+			if reader != 0 {
+				return true
+			}
+		}
+		return false
+	})
+}
+
 // Upstream is where a cited receipt's run stands now.
 type Upstream struct {
 	Newest      Ref // the cited receipt itself, unless it is superseded
