@@ -107,6 +107,9 @@ func printReview(p *page, r *recovery.Review, items lister[recovery.Item]) error
 	if r.Control {
 		p.linef("Control runs: each decision is first replayed on its original inputs, and must give its original output.")
 	}
+	if r.WrittenOff > 0 {
+		p.linef("Written off: %s. An approval overrides that, so check that none was redone by hand.", count(r.WrittenOff, "decision"))
+	}
 	for _, c := range r.Campaigns {
 		p.linef("For campaign %s: %s", canon.Short(c.ID), describeChange(c.Change))
 	}

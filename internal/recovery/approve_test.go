@@ -199,6 +199,19 @@ func TestWriteOff(t *testing.T) {
 	looptest.Equal(t, "resolved", l.Incident(campaign).Resolved, false)
 }
 
+func TestAReviewCountsWhatWasWrittenOff(t *testing.T) {
+	l := looptest.New(t)
+	runs := l.Record(2)
+	l.Change(looptest.Income)
+	batch, _ := l.PrepareSome(raise(runs...))
+	looptest.Must(recovery.WriteOff(l.Ctx, l.Sys, l.Key(trust.Approver), recovery.WriteOffRequest{Refs: runs[:1], Reason: "redone"}))
+	looptest.Equal(t, "written off", looptest.Must(recovery.ReviewBatch(l.Ctx, l.Sys, batch.ID, nil)).WrittenOff, 1)
+	l.Approve(batch)
+	l.Work()
+	l.Expect(batch, store.IncidentClosed, "")
+	looptest.Equal(t, "still written off", l.Status().WrittenOff, 0)
+}
+
 func TestResultsCannotBecomeFormulas(t *testing.T) {
 	l, runs := looptest.New(t), []string{"=1+1", "+1", "-A1", "@SUM(A1)", "a,=1", `a";=1`}
 	for _, run := range runs {

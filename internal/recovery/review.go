@@ -28,6 +28,7 @@ type Review struct {
 	Pinned           int64           `json:"pinned"`           // PINNED bundles, which revalidate
 	Actions          int64           `json:"actions"`          // sandbox runs
 	StatedInputs     int64           `json:"stated_inputs"`
+	WrittenOff       int64           `json:"written_off,omitzero"` // decisions that were written off, and are replayed all the same
 	Tools            []ToolUse       `json:"tools"`
 	Evidence         []EvidenceUse   `json:"evidence"`
 	LeftOut          []LeftOut       `json:"left_out"`
@@ -104,6 +105,11 @@ func (r *Reviewer) Step(ctx context.Context, sys *system.System) (*Review, error
 	if err != nil {
 		return nil, err
 	}
+	writeOffs, err := sys.Store.WriteOffs(ctx, each.Map(items, func(item openItem) int64 { return item.Seq }))
+	if err != nil {
+		return nil, err
+	}
+	review.WrittenOff += int64(len(writeOffs))
 	for _, item := range items {
 		r.tree.Append(item.leafHash)
 		review.add(item)
