@@ -276,6 +276,7 @@ func TestADependentsProofNamesItsUpstream(t *testing.T) {
 		`"input":{"score":90,"cap":200},"output":{"limit":200,"note":""},"uses":{"/cap":{"evidence":"cap"}}}],"output":{"kind":"k","action":"offer"}}`),
 		record.Options{}))
 	campaign := l.Change(looptest.Income)
+	l.Report(looptest.Dataset, looptest.Income, impact.AssertionFailed) // a second cause, through the same upstream
 	l.Approved(looptest.Readings(looptest.Income, 5000, "run-1"))
 	l.Work()
 	upstream := valid(l, looptest.Must(audit.Export(l.Ctx, l.Sys, "run-1")))
@@ -288,9 +289,10 @@ func TestADependentsProofNamesItsUpstream(t *testing.T) {
 	l.OK(schema(t, "proof").Check(text))
 	report := valid(l, text)
 	told := strings.Join(slices.Concat(report.Story, report.NotProved), "\n")
-	for _, want := range []string{canon.Short(upstream.SourceReceiptID), canon.Short(upstream.ReplayReceiptID), "a separate file"} {
+	for _, want := range []string{canon.Short(upstream.SourceReceiptID), canon.Short(upstream.ReplayReceiptID)} {
 		looptest.Equal(t, "tells of "+want, strings.Contains(told, want), true)
 	}
+	looptest.Equal(t, "mentions of the upstream's proof", strings.Count(told, "a separate file"), 1)
 }
 
 // Only the inclusion paths grow with the batch, so a synthetic tree's stand in for those of 100,000 real recoveries.

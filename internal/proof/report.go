@@ -29,7 +29,9 @@ func (r *Report) tell(format string, args ...any) {
 }
 
 func (r *Report) doubt(format string, args ...any) {
-	r.NotProved = append(r.NotProved, fmt.Sprintf(format, args...))
+	if doubt := fmt.Sprintf(format, args...); !slices.Contains(r.NotProved, doubt) {
+		r.NotProved = append(r.NotProved, doubt)
+	}
 }
 
 func signers(signatures []signing.Signature) string {
