@@ -67,8 +67,10 @@ func (l *Leaf) Image(toolID string) (attest.Image, bool) {
 
 // Batch names a set of prepared decisions, and those that were left out.
 type Batch struct {
-	Authority        string       `json:"authority"`
-	Control          bool         `json:"control,omitzero"`
+	Authority string `json:"authority"`
+	Control   bool   `json:"control,omitzero"`
+	// PreparerKeyID sets apart batches whose bundles differ only in their signer, which no bundle's ID covers.
+	PreparerKeyID    string       `json:"preparer_key_id,omitzero"`
 	Root             canon.Digest `json:"root"`
 	SemanticPolicyID string       `json:"semantic_policy_id"`
 	Size             int64        `json:"size"`

@@ -156,7 +156,7 @@ func (a *assembly) collect(drafts []*draft) func(context.Context) error {
 
 func (a *assembly) seal(ctx context.Context) (Prepared, error) {
 	batch, err := a.sys.Store.SealBatch(ctx, a.stored, approval.Batch{
-		Authority: a.options.Authority, SemanticPolicyID: a.policy.ID, Control: a.options.Control,
+		Authority: a.options.Authority, SemanticPolicyID: a.policy.ID, Control: a.options.Control, PreparerKeyID: a.key.ID,
 		Root: a.leaves.Root(), Size: a.leaves.Size(), SkippedRoot: a.skipped.Root(), Skipped: a.skipped.Size(),
 	})
 	for from, more := int64(0), true; more && err == nil; from += store.PageSize {

@@ -172,6 +172,18 @@ func TestLinesOfOneDecisionMayLieFarApart(t *testing.T) {
 	looptest.Equal(t, "items left", looptest.Query[int64](l.State, `SELECT COUNT(*) FROM gb.batch_items`)[0], size)
 }
 
+func TestTheSameFileCanBePreparedUnderANewKey(t *testing.T) {
+	l := looptest.New(t)
+	run := l.Record(1)[0]
+	l.Change(looptest.Income)
+	file := fmt.Sprintf("run_id,evidence,value,observed_at\n%s,income,5000,%s", run, canon.At(looptest.Must(l.Sys.Store.Now(l.Ctx))))
+	l.Prepare(file)
+	l.RevokeKey(trust.Preparer, l.ReplaceKey(trust.Preparer))
+	batch := l.Approved(file)
+	l.Work()
+	l.Expect(batch, store.IncidentClosed, "")
+}
+
 func TestActionInputsStandInForBindings(t *testing.T) {
 	l := looptest.New(t)
 	tool := looptest.Must(l.Sys.Store.Tools(l.Ctx))[0]
