@@ -145,7 +145,7 @@ func printSigned(p *page, a recovery.Approval) {
 		p.linef("  %s added, unsigned: %s", remark.KeyID, remark.Text)
 	}
 	if r := a.Revocation; r != nil {
-		if p.linef("  revoked by %s at %s", r.Issuer, r.IssuedAt); r.Reason != "" {
+		if p.linef("  revoked by %s at %s", strings.Join(r.SignedBy, ", "), r.IssuedAt); r.Reason != "" {
 			p.linef("  because: %s", r.Reason)
 		}
 	}

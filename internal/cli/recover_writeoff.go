@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -91,7 +92,7 @@ func printWriteOffs(p *page, list lister[recovery.SignedOff]) error {
 		if w.ReplacementID != nil {
 			replacement = canon.Short(*w.ReplacementID)
 		}
-		rows.row(w.RunID, toSecond(w.IssuedAt.Time()), w.Issuer, replacement, w.Reason)
+		rows.row(w.RunID, toSecond(w.IssuedAt.Time()), strings.Join(w.SignedBy, ", "), replacement, w.Reason)
 		return nil
 	})
 	if rows.end(); err == nil && rows.rows == 0 {

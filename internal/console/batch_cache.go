@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/recovery"
 	"github.com/glassbox/glassbox/internal/store"
 	"github.com/glassbox/glassbox/internal/system"
@@ -31,6 +30,7 @@ type batchSummary struct {
 	mu         sync.Mutex
 	reviewer   *recovery.Reviewer
 	review     *recovery.Review // a batch's ID names its contents, so they are verified once
+	writtenOff int64            // in the whole home, at the last look
 	tally      *recovery.Tally
 	tallyUntil time.Time
 
@@ -64,6 +64,9 @@ func (c *batchCache) of(id string) *batchSummary {
 func (s *batchSummary) read(
 	ctx context.Context, sys *system.System, batch store.Batch, patience time.Duration,
 ) (review recovery.Review, _ *recovery.Tally, done headway, err error) {
+	if err := s.noticeWriteOffs(ctx, sys); err != nil {
+		return review, nil, done, err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	size, deadline := batch.Document.Is.Size, time.Now().Add(patience)
@@ -78,13 +81,17 @@ func (s *batchSummary) read(
 	if err := s.count(ctx, sys, batch, deadline); err != nil || s.tally == nil {
 		return review, nil, headway{"Counted", s.counted, size}, err
 	}
-	review, err = current(ctx, sys, batch, *s.review)
+	review = *s.review
+	err = review.Refresh(ctx, sys, batch)
 	return review, s.tally, done, err
 }
 
 // Review is [recovery.ReviewBatch] for the API, except that it shares one verification with the batch's page.
 func (c *Console) Review(ctx context.Context, batch store.Batch) (review recovery.Review, err error) {
 	s := c.summaries.of(batch.ID)
+	if err := s.noticeWriteOffs(ctx, c.sys); err != nil {
+		return review, err
+	}
 	var kept *recovery.Review
 	for kept == nil {
 		s.mu.Lock() // for a page at a time, so that a visitor still sees the headway
@@ -96,7 +103,9 @@ func (c *Console) Review(ctx context.Context, batch store.Batch) (review recover
 			return review, err
 		}
 	}
-	return current(ctx, c.sys, batch, *kept)
+	review = *kept
+	err = review.Refresh(ctx, c.sys, batch)
+	return review, err
 }
 
 func (s *batchSummary) verifyPage(ctx context.Context, sys *system.System, batch store.Batch) (err error) {
@@ -109,21 +118,19 @@ func (s *batchSummary) verifyPage(ctx context.Context, sys *system.System, batch
 	return err
 }
 
-// current reads afresh the parts of a kept review that the batch's ID does not fix.
-func current(ctx context.Context, sys *system.System, batch store.Batch, review recovery.Review) (recovery.Review, error) {
-	if batch.Document.Is.ID() != batch.ID { // the root to be signed must be the one that the review covers
-		_, err := recovery.ReviewBatch(ctx, sys, batch.ID, nil)
-		return recovery.Review{}, err
-	}
-	campaigns, err := sys.Store.BatchCampaigns(ctx, batch.Seq)
+// noticeWriteOffs drops the kept review once more decisions are written off, since it counts those of its batch.
+func (s *batchSummary) noticeWriteOffs(ctx context.Context, sys *system.System) error {
+	status, err := sys.Store.Status(ctx)
 	if err != nil {
-		return review, err
+		return err
 	}
-	review.Campaigns = each.Map(campaigns, func(c store.Campaign) recovery.BatchCampaign {
-		return recovery.BatchCampaign{ID: c.ID, Change: c.Change.Current(), Completed: !c.CompletedAt.IsZero()}
-	})
-	review.Approvals, err = recovery.Approvals(ctx, sys, batch)
-	return review, err
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if status.WrittenOff > s.writtenOff {
+		s.reviewer, s.review = nil, nil
+	}
+	s.writtenOff = status.WrittenOff
+	return nil
 }
 
 // count works on the next tally, if one is due.

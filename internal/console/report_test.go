@@ -34,3 +34,13 @@ func TestTheReportListsEveryDecisionAndNoValue(t *testing.T) {
 	looptest.Equal(t, "the reason, unasked", strings.Contains(operator.page(decision, "Written off by "+key.ID), "raw-"), false)
 	operator.page(decision+"?values=1", "raw-reason")
 }
+
+func TestABatchsPageWarnsOfAWriteOffMadeSinceItWasFirstShown(t *testing.T) {
+	l := looptest.New(t)
+	runs := l.Record(1)
+	l.Change(looptest.Income)
+	reader, batch := visitAs(l, access.Reader), "/batches/"+canon.HexOf(l.Prepare(looptest.Readings(looptest.Income, 1, runs...)).ID)
+	looptest.Equal(t, "a warning before", strings.Contains(reader.page(batch, "Dry run"), "overrides that"), false)
+	looptest.Must(recovery.WriteOff(l.Ctx, l.Sys, l.Key(trust.Approver), recovery.WriteOffRequest{Refs: runs, Reason: "by hand"}))
+	reader.page(batch, "overrides that")
+}

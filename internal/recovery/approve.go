@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -91,14 +92,14 @@ func (d desk) describe(stored store.Approval) Approval {
 	}
 	payload, verdict := a.signed.Payload(), d.judge(a.signed.Signatures())
 	a.Decisions, a.IssuedAt, a.ExpiresAt = payload.Size, payload.IssuedAt, payload.ExpiresAt
-	a.SignedBy = each.Map(a.signed.Signatures(), func(s signing.Signature) string { return s.KeyID })
+	a.SignedBy = keyIDs(a.signed.Signatures())
 	a.Signatures, a.Required = verdict.Trusted, verdict.Required
 	switch {
 	case len(stored.Revocation) > 0:
 		a.State = Revoked
 		if signed, err := approval.RevocationFormat.Open(stored.Revocation); err == nil && signed.Payload().ApprovalID == a.ID {
 			revocation := signed.Payload()
-			a.Revocation = &Statement{Issuer: revocation.Issuer, IssuedAt: revocation.IssuedAt, digest: revocation.ReasonDigest}
+			a.Revocation = &Statement{SignedBy: keyIDs(signed.Signatures()), IssuedAt: revocation.IssuedAt, digest: revocation.ReasonDigest}
 		}
 	case !d.now.Before(payload.ExpiresAt.Time()):
 		a.State = Expired
@@ -124,7 +125,7 @@ func Propose(
 		return approval.Approval{}, fault.BadInputf("an approval can last from a moment to 24h, not %s", lifetime).
 			Next("give a --ttl such as 30m or 8h; a batch can be approved again")
 	}
-	if err := checkReason(words); err != nil {
+	if err := cmp.Or(checkIssuer(issuer), checkReason(words)); err != nil {
 		return approval.Approval{}, err
 	}
 	batch, err := approvable(ctx, sys, batchRef)

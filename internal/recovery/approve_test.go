@@ -72,9 +72,11 @@ func TestAReasonMustBeTheSignedOneOrACosignersOwn(t *testing.T) {
 	l.OK(submit(first, "put in their mouth"))
 	l.OK(submit(second, "put in their mouth"))
 
-	revocation := looptest.Must(recovery.ProposeRevocations(l.Ctx, l.Sys, batch.ID, first.ID, "stop"))[0]
+	_, err := recovery.ProposeRevocations(l.Ctx, l.Sys, batch.ID, "a\x00", "stop")
+	looptest.Equal(t, "an issuer that is no text", fault.FamilyOf(err), fault.BadInput)
+	revocation := looptest.Must(recovery.ProposeRevocations(l.Ctx, l.Sys, batch.ID, second.ID, "stop"))[0]
 	signed := []*signing.Signed[approval.Revocation]{looptest.Must(approval.RevocationFormat.Seal(revocation, first))}
-	_, err := recovery.SubmitRevocations(l.Ctx, l.Sys, batch.ID, signed, "other")
+	_, err = recovery.SubmitRevocations(l.Ctx, l.Sys, batch.ID, signed, "other")
 	looptest.Equal(t, "a revocation with other words", fault.FamilyOf(err), fault.BadInput)
 	looptest.Must(recovery.SubmitRevocations(l.Ctx, l.Sys, batch.ID, signed, "stop"))
 
@@ -82,6 +84,7 @@ func TestAReasonMustBeTheSignedOneOrACosignersOwn(t *testing.T) {
 	l.OK(review.AddReasons(l.Ctx, l.Sys))
 	got := review.Approvals[0]
 	looptest.Equal(t, "words", fmt.Sprintln(got.Reason, got.Remarks, got.Revocation.Reason), "signed [{"+second.ID+" own}] stop\n")
+	looptest.Equal(t, "who revoked, whatever the document claims", got.Revocation.SignedBy[0], first.ID)
 }
 
 func TestATablePutsTroubleFirst(t *testing.T) {
@@ -189,7 +192,7 @@ func TestWriteOff(t *testing.T) {
 	l.Work()
 	var written []string
 	l.OK(recovery.EachWriteOff(l.Ctx, l.Sys, campaign, true, func(w recovery.SignedOff) error {
-		written = append(written, fmt.Sprintln(w.RunID, w.Issuer, w.Reason, *cmp.Or(w.ReplacementID, new("none"))))
+		written = append(written, fmt.Sprintln(w.RunID, w.SignedBy[0], w.Reason, *cmp.Or(w.ReplacementID, new("none"))))
 		return nil
 	}))
 	looptest.Equal(t, "write-offs", strings.Join(written, ""),

@@ -214,6 +214,16 @@ func TestAWrittenOffUpstreamHoldsItsDependents(t *testing.T) {
 	looptest.Equal(t, "the dependent", l.Check(node(1)).Status, quarantine.Quarantined)
 }
 
+func TestNoWaveRestsOnASuccessorWhoseKeyIsRevoked(t *testing.T) {
+	l, g := looptest.New(t), line(1)
+	g.record(l)
+	campaign := l.Change("score")
+	g.correctRoot(l, 7)
+	l.RevokeKey(trust.Worker, l.ReplaceKey(trust.Worker))
+	prepared := follow(l, campaign)
+	looptest.Equal(t, "prepared, and left out", [2]int64{prepared.Prepared, prepared.LeftOut[reason.SourceUntrusted]}, [2]int64{0, 1})
+}
+
 func TestAnUpstreamRecoveredTwice(t *testing.T) {
 	l, g := looptest.New(t), line(1)
 	g.record(l)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/glassbox/glassbox/internal/approval"
 	"github.com/glassbox/glassbox/internal/canon"
 	"github.com/glassbox/glassbox/internal/dataflow"
 	"github.com/glassbox/glassbox/internal/each"
@@ -39,7 +40,8 @@ func Follow(ctx context.Context, sys *system.System, campaignRef string, options
 // upstream is a cited decision as it stands now. Its output is absent if the vault cannot give it.
 type upstream struct {
 	store.Upstream
-	output canon.Value
+	output    canon.Value
+	untrusted *reason.Problem // why its receipt no longer counts
 }
 
 func (d *draft) upstreams() []string {
@@ -54,7 +56,8 @@ func citedBy(drafts []*draft) []string {
 }
 
 // loadUpstreams returns the first drafts, as many as have room for what they cite, and those upstreams.
-func loadUpstreams(ctx context.Context, sys *system.System, drafts []*draft) ([]*draft, map[string]upstream, error) {
+func (p *preparer) loadUpstreams(ctx context.Context, drafts []*draft) ([]*draft, map[string]upstream, error) {
+	sys := p.sys
 	standing, err := sys.Store.Upstreams(ctx, citedBy(drafts))
 	if err != nil || len(standing) == 0 {
 		return drafts, nil, err
@@ -75,7 +78,8 @@ func loadUpstreams(ctx context.Context, sys *system.System, drafts []*draft) ([]
 		if fault.FamilyOf(err) == fault.Unavailable {
 			return nil, nil, err
 		}
-		upstreams[id] = upstream{standing[id], values.FinalOutput(bindings)}
+		_, untrusted := approval.OpenSource(raw.receipts[newest(id)].Document.Bytes(), p.policies)
+		upstreams[id] = upstream{standing[id], values.FinalOutput(bindings), untrusted}
 	}
 	return drafts, upstreams, nil
 }
@@ -96,6 +100,8 @@ func (o *observed) cite(source *receipt.Receipt, upstreams map[string]upstream, 
 			return reason.EvidenceNotReobserved.Because("the evidence %q is the output of %q, which must be recovered first", item.ID, u.Newest.RunID), true
 		case !moved && !stated:
 			continue
+		case u.untrusted != nil:
+			return u.untrusted.Code.Because("the evidence %q is the output of %q, whose receipt does not count: %s", item.ID, u.Newest.RunID, u.untrusted.Detail), false
 		case declared:
 			problem = cmp.Or(problem, o.readOutput(item.ID, u, pointer, now))
 		case !stated: // an imported receipt does not say which part of the output it read

@@ -128,7 +128,7 @@ func (p *preparer) draftPage(ctx context.Context, page []correction) ([]*draft, 
 	}
 	drafts := each.InParallel(cases, p.open)
 	var facts pageFacts
-	if drafts, facts.upstreams, err = loadUpstreams(ctx, p.sys, drafts); err != nil {
+	if drafts, facts.upstreams, err = p.loadUpstreams(ctx, drafts); err != nil {
 		return nil, err
 	}
 	var pins []replay.Resource

@@ -123,17 +123,26 @@ func (r *Reviewer) Step(ctx context.Context, sys *system.System) (*Review, error
 	if review.LeftOut, err = Reasons(ctx, sys, batch.ID); err != nil {
 		return nil, err
 	}
-	campaigns, err := sys.Store.BatchCampaigns(ctx, batch.Seq)
-	if err != nil {
-		return nil, err
-	}
-	review.Campaigns = each.Map(campaigns, func(c store.Campaign) BatchCampaign {
-		return BatchCampaign{c.ID, c.Change.Current(), !c.CompletedAt.IsZero()}
-	})
-	if review.Approvals, err = Approvals(ctx, sys, batch); err != nil {
+	if err := review.Refresh(ctx, sys, batch); err != nil {
 		return nil, err
 	}
 	return review, nil
+}
+
+// Refresh reads the campaigns and approvals afresh, which a batch's ID does not fix.
+func (r *Review) Refresh(ctx context.Context, sys *system.System, batch store.Batch) error {
+	if batch.Document.Is.ID() != r.BatchID { // the root to be signed must be the one that the review covers
+		return errBatchChanged(batch)
+	}
+	campaigns, err := sys.Store.BatchCampaigns(ctx, batch.Seq)
+	if err != nil {
+		return err
+	}
+	r.Campaigns = each.Map(campaigns, func(c store.Campaign) BatchCampaign {
+		return BatchCampaign{c.ID, c.Change.Current(), !c.CompletedAt.IsZero()}
+	})
+	r.Approvals, err = Approvals(ctx, sys, batch)
+	return err
 }
 
 // Approvals returns a batch's approvals as they stand, oldest first.

@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/glassbox/glassbox/internal/approval"
@@ -21,7 +22,7 @@ type Revocation struct {
 
 // ProposeRevocations returns what an approver is to sign to revoke a batch: one for each approval not revoked yet.
 func ProposeRevocations(ctx context.Context, sys *system.System, batchRef, issuer, words string) ([]approval.Revocation, error) {
-	if err := checkReason(words); err != nil {
+	if err := cmp.Or(checkIssuer(issuer), checkReason(words)); err != nil {
 		return nil, err
 	}
 	batch, err := sys.Store.Batch(ctx, batchRef)
@@ -57,6 +58,9 @@ func SubmitRevocations(
 	for _, revocation := range signed {
 		if revocation.Payload().ReasonDigest != approval.ReasonDigest(words) {
 			return Revocation{}, errOtherReason
+		}
+		if err := checkIssuer(revocation.Payload().Issuer); err != nil {
+			return Revocation{}, err
 		}
 	}
 	batch, err := sys.Store.Batch(ctx, batchRef)

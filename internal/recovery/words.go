@@ -1,12 +1,14 @@
 package recovery
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 
 	"github.com/glassbox/glassbox/internal/approval"
 	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/signing"
 	"github.com/glassbox/glassbox/internal/store"
@@ -16,11 +18,15 @@ import (
 
 // Statement is who signed a revocation or a write-off, when, and why.
 type Statement struct {
-	Issuer   string     `json:"issuer"`
+	SignedBy []string   `json:"signed_by"` // keys, since the issuer is only what a document claims
 	IssuedAt canon.Time `json:"issued_at"`
 	Reason   string     `json:"reason,omitzero"` // raw, so it is there only if values were asked for
 
 	digest canon.Digest
+}
+
+func keyIDs(signatures []signing.Signature) []string {
+	return each.Map(signatures, func(s signing.Signature) string { return s.KeyID })
 }
 
 func (s *Statement) addReason(ctx context.Context, sys *system.System) (err error) {
@@ -43,10 +49,17 @@ func checkReason(words string) error {
 	return nil
 }
 
+func checkIssuer(issuer string) error {
+	if issuer == "" || len(issuer) > 512 || !store.Storable(issuer) {
+		return fault.BadInputf("the issuer must be text of 1 to 512 bytes").Next("give the ID of the key that signs")
+	}
+	return nil
+}
+
 // keepWords stores the reason that came with an approval's signatures. A signature that is stored already can be sent
 // again by anyone who has read it, so it brings no remark.
 func (d desk) keepWords(ctx context.Context, batch store.Batch, signed *signing.Signed[approval.Approval], words string) error {
-	if err := checkReason(words); err != nil {
+	if err := cmp.Or(checkIssuer(signed.Payload().Issuer), checkReason(words)); err != nil {
 		return err
 	}
 	if approval.ReasonDigest(words) == signed.Payload().ReasonDigest {

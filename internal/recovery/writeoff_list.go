@@ -25,7 +25,8 @@ func openWriteOff(ref store.Ref, document []byte) (*SignedOff, error) {
 		return nil, fmt.Errorf("the stored write-off of %s does not verify", canon.Short(ref.ID))
 	}
 	w := signed.Payload()
-	return &SignedOff{ref, signed.ID(), Statement{Issuer: w.Issuer, IssuedAt: w.IssuedAt, digest: w.ReasonDigest}, w.ReplacementID}, nil
+	said := Statement{SignedBy: keyIDs(signed.Signatures()), IssuedAt: w.IssuedAt, digest: w.ReasonDigest}
+	return &SignedOff{ref, signed.ID(), said, w.ReplacementID}, nil
 }
 
 // EachWriteOff calls visit for every written-off decision of a campaign or, if that is "", of the home.

@@ -36,6 +36,7 @@ func TestNoStatementScansATableThatGrows(t *testing.T) {
 		looptest.Must(l.Sys.Store.CountInState(l.Ctx, state))
 		for campaignSeq := range int64(2) {
 			looptest.Must(l.Sys.Store.Queue(l.Ctx, store.QueueFilter{CampaignSeq: campaignSeq, State: state, Limit: 9}))
+			looptest.Must(l.Sys.Store.Queue(l.Ctx, store.QueueFilter{CampaignSeq: campaignSeq, State: state, Search: "run", Limit: 9}))
 		}
 	}
 	if count := len(db.Statements()); count < 100 {

@@ -159,20 +159,28 @@ func (s *Store) CountInState(ctx context.Context, state State) (int64, error) {
 	})
 }
 
-// search walks the index of run IDs, so its cost follows the matches and not the size of the queue.
+// search walks the index of run IDs, so its cost follows the matches and not the size of the queue. In a small campaign
+// it reads that campaign instead, since most matches may lie outside it.
 func (s *Store) search(ctx context.Context, f QueueFilter) ([]int64, error) {
 	if !Storable(f.Search) {
 		return nil, nil
 	}
+	end := f.Search + "\U0010FFFF"
 	return read(ctx, s, func(t *tx) []int64 {
 		last, found := one[Ref](t, `SELECT `+refColumns+` FROM gb.receipts r WHERE r.seq = $1`, f.After)
 		if !found || last.RunID < f.Search {
 			last = Ref{RunID: f.Search, Generation: -1}
 		}
+		if f.CampaignSeq != 0 && t.findingsOf(f.CampaignSeq) <= fewInState {
+			// Joining '' to the run ID keeps a database off its index.
+			return all[int64](t, `SELECT r.seq FROM gb.queue q CROSS JOIN gb.receipts r WHERE q.campaign_seq = $4 AND ($5 = '' OR q.state = $5)
+				AND r.seq = q.receipt_seq AND (r.run_id || '', r.generation) > ($1, $2) AND r.run_id || '' < $3
+				ORDER BY r.run_id || '', r.generation LIMIT $6`, last.RunID, last.Generation, end, f.CampaignSeq, f.State, f.Limit)
+		}
 		return all[int64](t, `SELECT r.seq FROM gb.receipts r WHERE (r.run_id, r.generation) > ($1, $2) AND r.run_id < $3
 			AND (SELECT 1 FROM gb.queue q WHERE q.receipt_seq = r.seq AND ($4 OR q.campaign_seq + 0 = $5) AND ($6 = '' OR q.state = $6)
 				AND (NOT $7 OR q.state <> 'SUPERSEDED' AND q.state <> 'WRITTEN_OFF') LIMIT 1) IS NOT NULL
-			ORDER BY r.run_id, r.generation LIMIT $8`, last.RunID, last.Generation, f.Search+"\U0010FFFF",
+			ORDER BY r.run_id, r.generation LIMIT $8`, last.RunID, last.Generation, end,
 			f.CampaignSeq == 0, f.CampaignSeq, f.State, f.CampaignSeq == 0 && f.State == "", f.Limit)
 	})
 }
