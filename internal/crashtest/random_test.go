@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"math"
 	"math/rand/v2"
-	"os"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -69,7 +68,7 @@ func TestRandomKillsAndFreezes(t *testing.T) {
 func TestTheCreditScenarioSurvivesRandomFaults(t *testing.T) {
 	t.Parallel()
 	size, least, most, within := int64(200), int64(4), int64(4), 50
-	if os.Getenv("GLASSBOX_TEST_FULL") == "1" {
+	if testenv.Full() {
 		size, least, most, within = 1000, 200, math.MaxInt64, 100
 	}
 	first := func(lines int64, name string) []byte {

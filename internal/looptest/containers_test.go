@@ -2,7 +2,6 @@ package looptest_test
 
 import (
 	"bytes"
-	"os"
 	"testing"
 	"time"
 
@@ -34,7 +33,7 @@ func TestTheCreditScenarioOnDocker(t *testing.T) {
 // creditInContainers recovers the first 50 decisions, or with GLASSBOX_TEST_FULL=1 all of them.
 func creditInContainers(t *testing.T, sandbox string) {
 	expected := testenv.SharedLines(t, "scenarios", "credit", "expected.jsonl")
-	if os.Getenv("GLASSBOX_TEST_FULL") != "1" {
+	if !testenv.Full() {
 		expected = expected[:50]
 	}
 	head := func(file string, lines int) []byte {

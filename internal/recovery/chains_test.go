@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/glassbox/glassbox/internal/audit"
+	"github.com/glassbox/glassbox/internal/database/databasetest"
 	"github.com/glassbox/glassbox/internal/impact"
 	"github.com/glassbox/glassbox/internal/looptest"
 	"github.com/glassbox/glassbox/internal/quarantine"
@@ -15,6 +16,7 @@ import (
 	"github.com/glassbox/glassbox/internal/record"
 	"github.com/glassbox/glassbox/internal/recovery"
 	"github.com/glassbox/glassbox/internal/store"
+	"github.com/glassbox/glassbox/internal/testenv"
 	"github.com/glassbox/glassbox/internal/trust"
 )
 
@@ -179,28 +181,37 @@ func TestADiamondIsRecoveredInWaves(t *testing.T) {
 	g.expect(l)
 }
 
+// sized spares the second run, on PostgreSQL, most of a large graph, unless GLASSBOX_TEST_FULL=1.
+func sized(full int) int {
+	if databasetest.OnPostgres() && !testenv.Full() {
+		return full / 8
+	}
+	return full
+}
+
 func TestADepthOf100(t *testing.T) {
 	t.Parallel()
-	l, g := looptest.New(t), line(100)
+	depth := sized(100)
+	l, g := looptest.New(t), line(depth)
 	g.record(l)
 	campaign := l.Change("score")
-	looptest.Equal(t, "the path", len(l.Check(node(100)).Findings[0].Path), 100)
+	looptest.Equal(t, "the path", len(l.Check(node(depth)).Findings[0].Path), depth)
 	g.correctRoot(l, 4)
-	looptest.Equal(t, "waves", finish(l, campaign), 100)
+	looptest.Equal(t, "waves", finish(l, campaign), depth)
 	g.expect(l)
 }
 
 func TestAFanOutOf10000(t *testing.T) {
 	t.Parallel()
-	l, g := looptest.New(t), line(0)
-	for range 10_000 {
+	l, g, width := looptest.New(t), line(0), int64(sized(10_000))
+	for range width {
 		g = append(g, [2]operand{from(0), cell(900)})
 	}
 	g.record(l)
 	campaign := l.Change("score")
-	looptest.Equal(t, "quarantined", l.Status().Quarantined, 10_001)
+	looptest.Equal(t, "quarantined", l.Status().Quarantined, width+1)
 	g.correctRoot(l, 4)
-	looptest.Equal(t, "the next wave", follow(l, campaign).Prepared, 10_000)
+	looptest.Equal(t, "the next wave", follow(l, campaign).Prepared, width)
 }
 
 func TestAWrittenOffUpstreamHoldsItsDependents(t *testing.T) {

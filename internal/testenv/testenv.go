@@ -49,3 +49,6 @@ func SharedLines(t testing.TB, parts ...string) [][]byte {
 	t.Helper()
 	return bytes.Split(bytes.TrimSpace(SharedFile(t, parts...)), []byte("\n"))
 }
+
+// Full reports whether the long tests are to run at their full size.
+func Full() bool { return os.Getenv("GLASSBOX_TEST_FULL") == "1" }
