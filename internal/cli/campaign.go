@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -33,10 +32,9 @@ func (a *app) campaignListCommand() *cobra.Command {
 		Long:    "List the campaigns that still have work to do, newest first.",
 		Example: "  glassbox campaign list\n  glassbox campaign list --all --json",
 		RunE: func(command *cobra.Command, _ []string) error {
-			return a.withSystem(command, func(ctx context.Context, sys *system.System) (err error) {
+			return a.withSystem(command, func(ctx context.Context, sys *system.System) error {
 				if !a.json {
-					printErr := a.print(nil, func(p *page) { err = printCampaigns(ctx, p, sys, all) })
-					return cmp.Or(err, printErr)
+					return a.printAsRead(func(p *page) error { return printCampaigns(ctx, p, sys, all) })
 				}
 				campaigns := lazyStream{app: a, array: "campaigns"}
 				if err := eachCampaign(ctx, sys, all, func(s quarantine.Summary) error { return campaigns.add(s) }); err != nil {

@@ -79,9 +79,7 @@ func (a *app) listQueue(ctx context.Context, sys *system.System, filter quaranti
 		}
 		return decisions.end(listing)
 	}
-	var err error
-	printErr := a.print(nil, func(p *page) { err = printQueue(ctx, p, sys, filter) })
-	return cmp.Or(err, printErr)
+	return a.printAsRead(func(p *page) error { return printQueue(ctx, p, sys, filter) })
 }
 
 func printQueue(ctx context.Context, p *page, sys *system.System, filter quarantine.Filter) error {

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/glassbox/glassbox/internal/canon"
-	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/receipt"
 	"github.com/glassbox/glassbox/internal/signing"
 	"github.com/glassbox/glassbox/internal/store"
@@ -67,7 +66,7 @@ func printReceiptHead(p *page, stored store.Receipt, verified *receipt.Verified)
 		unlisted = "no others were read"
 	}
 	rows.row("Fields", fmt.Sprintf("%s: %s", stored.Lineage.Is.Coverage, unlisted))
-	rows.row("Signed by", canon.List(each.Map(verified.Signatures(), func(s signing.Signature) string { return s.KeyID })))
+	rows.row("Signed by", canon.List(signing.KeyIDs(verified.Signatures())))
 	rows.end()
 }
 

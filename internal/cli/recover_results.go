@@ -74,19 +74,19 @@ func (a *app) printResults(ctx context.Context, sys *system.System, batch store.
 		return err
 	}
 	tally := table.Tally
-	printErr := a.print(nil, func(p *page) {
+	return a.printAsRead(func(p *page) error {
 		p.linef("Batch %s: %s", canon.Short(batch.ID), count(batch.Document.Is.Size, "decision"))
 		printCounts(p, "Stages", tally.Stages)
 		printCounts(p, "Verdicts", tally.Verdicts)
 		printCounts(p, "Changed at", tally.Paths)
 		p.blank()
 		rows := p.table("RUN", "STAGE", "VERDICT", "")
-		err = table.EachRow(ctx, sys, listing.values, func(result recovery.Result) error {
+		err := table.EachRow(ctx, sys, listing.values, func(result recovery.Result) error {
 			rows.row(result.RunID, string(result.Stage), orDash(result.Verdict), describeResult(result, table.At))
 			return nil
 		})
 		if rows.end(); err != nil {
-			return
+			return err
 		}
 		printMore(p, batch.Document.Is.Size-int64(listing.rows(batch)))
 		for _, code := range slices.Sorted(maps.Keys(tally.Reasons)) {
@@ -97,8 +97,8 @@ func (a *app) printResults(ctx context.Context, sys *system.System, batch store.
 		} else if tally.Stages[recovery.AwaitingJob]+tally.Stages[store.Authorized]+tally.Stages[store.Executed]+tally.Stages[store.ReceiptPublished] > 0 {
 			p.next("work", "--until-idle")
 		}
+		return nil
 	})
-	return cmp.Or(err, printErr)
 }
 
 // printCounts prints the largest few counts on one line.

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
@@ -39,12 +38,11 @@ that an approval signs, and runs nothing.
 				if a.json {
 					return a.streamReview(ctx, sys, batch, review, listing.values)
 				}
-				printErr := a.print(nil, func(p *page) {
-					err = printReview(p, review, func(visit func(recovery.Item) error) error {
+				return a.printAsRead(func(p *page) error {
+					return printReview(p, review, func(visit func(recovery.Item) error) error {
 						return recovery.EachItem(ctx, sys, batch, int64(listing.rows(batch)), listing.values, visit)
 					})
 				})
-				return cmp.Or(err, printErr)
 			})
 		},
 	}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -61,7 +60,7 @@ replaced it. A reason may quote raw values, so only --values shows it.`,
 		Example: `  glassbox recover write-offs
   glassbox recover write-offs --campaign 3f9a1c2b7d40 --values`,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return a.withSystem(command, func(ctx context.Context, sys *system.System) (err error) {
+			return a.withSystem(command, func(ctx context.Context, sys *system.System) error {
 				list := func(visit func(recovery.SignedOff) error) error {
 					return recovery.EachWriteOff(ctx, sys, campaign, withReasons, visit)
 				}
@@ -72,8 +71,7 @@ replaced it. A reason may quote raw values, so only --values shows it.`,
 					}
 					return out.end(nil)
 				}
-				printErr := a.print(nil, func(p *page) { err = printWriteOffs(p, list) })
-				return cmp.Or(err, printErr)
+				return a.printAsRead(func(p *page) error { return printWriteOffs(p, list) })
 			})
 		},
 	}

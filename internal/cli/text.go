@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"regexp"
@@ -27,6 +28,12 @@ func (a *app) print(document any, forPeople func(p *page)) error {
 	p := &page{app: a, out: bufio.NewWriter(a.stdout)}
 	forPeople(p)
 	return p.out.Flush()
+}
+
+// printAsRead is print for people, where the result is read while it is written. What came before an error is printed.
+func (a *app) printAsRead(forPeople func(p *page) error) (err error) {
+	printErr := a.print(nil, func(p *page) { err = forPeople(p) })
+	return cmp.Or(err, printErr)
 }
 
 // notef tells the user something beside the result, on stderr.

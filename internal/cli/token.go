@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -109,7 +108,7 @@ func (a *app) tokenReadsCommand() *cobra.Command {
 		Long:    "List every read of raw values through the API or the console, oldest first.",
 		Example: "  glassbox token reads",
 		RunE: func(command *cobra.Command, _ []string) error {
-			return a.withSystem(command, func(ctx context.Context, sys *system.System) (err error) {
+			return a.withSystem(command, func(ctx context.Context, sys *system.System) error {
 				if a.json {
 					reads := lazyStream{app: a, array: "reads"}
 					if err := access.RawReads(ctx, sys, func(r store.RawRead) error { return reads.add(r) }); err != nil {
@@ -117,15 +116,14 @@ func (a *app) tokenReadsCommand() *cobra.Command {
 					}
 					return reads.end(nil)
 				}
-				printErr := a.print(nil, func(p *page) {
+				return a.printAsRead(func(p *page) error {
 					rows := p.table("AT", "TOKEN", "NAME", "WHAT")
-					err = access.RawReads(ctx, sys, func(r store.RawRead) error {
+					defer rows.end()
+					return access.RawReads(ctx, sys, func(r store.RawRead) error {
 						rows.row(toSecond(r.At), r.TokenID, r.Name, r.What)
 						return nil
 					})
-					rows.end()
 				})
-				return cmp.Or(err, printErr)
 			})
 		},
 	}

@@ -35,7 +35,7 @@ func (r *Report) doubt(format string, args ...any) {
 }
 
 func signers(signatures []signing.Signature) string {
-	return strings.Join(each.Map(signatures, func(s signing.Signature) string { return s.KeyID }), ", ")
+	return strings.Join(signing.KeyIDs(signatures), ", ")
 }
 
 func (v *verifier) report() *Report {

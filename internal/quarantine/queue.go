@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/store"
 	"github.com/glassbox/glassbox/internal/system"
@@ -77,13 +78,19 @@ func (s selection) pages(ctx context.Context, sys *system.System, visit func(seq
 	return nil
 }
 
-// EachPage gives visit the Seqs of the selected receipts, oldest first, in pages whose receipts fit in memory.
-func EachPage(ctx context.Context, sys *system.System, filter Filter, visit func(seqs []int64) error) error {
+// EachPage gives visit the selected receipts, oldest first, a page at a time.
+func EachPage(ctx context.Context, sys *system.System, filter Filter, visit func([]store.Ref) error) error {
 	selected, err := filter.resolve(ctx, sys)
 	if err != nil {
 		return err
 	}
-	return selected.pages(ctx, sys, visit)
+	return selected.pages(ctx, sys, func(seqs []int64) error {
+		receipts, err := sys.Store.Receipts(ctx, seqs)
+		if err != nil {
+			return err
+		}
+		return visit(each.Map(seqs, func(seq int64) store.Ref { return receipts[seq].Ref }))
+	})
 }
 
 // total uses the kept counts where there is one.

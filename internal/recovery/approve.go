@@ -92,14 +92,14 @@ func (d desk) describe(stored store.Approval) Approval {
 	}
 	payload, verdict := a.signed.Payload(), d.judge(a.signed.Signatures())
 	a.Decisions, a.IssuedAt, a.ExpiresAt = payload.Size, payload.IssuedAt, payload.ExpiresAt
-	a.SignedBy = keyIDs(a.signed.Signatures())
+	a.SignedBy = signing.KeyIDs(a.signed.Signatures())
 	a.Signatures, a.Required = verdict.Trusted, verdict.Required
 	switch {
 	case len(stored.Revocation) > 0:
 		a.State = Revoked
 		if signed, err := approval.RevocationFormat.Open(stored.Revocation); err == nil && signed.Payload().ApprovalID == a.ID {
 			revocation := signed.Payload()
-			a.Revocation = &Statement{SignedBy: keyIDs(signed.Signatures()), IssuedAt: revocation.IssuedAt, digest: revocation.ReasonDigest}
+			a.Revocation = &Statement{SignedBy: signing.KeyIDs(signed.Signatures()), IssuedAt: revocation.IssuedAt, digest: revocation.ReasonDigest}
 		}
 	case !d.now.Before(payload.ExpiresAt.Time()):
 		a.State = Expired

@@ -74,12 +74,16 @@ func (p *preparer) loadUpstreams(ctx context.Context, drafts []*draft) ([]*draft
 	}
 	upstreams := map[string]upstream{}
 	for _, id := range ids {
-		values, bindings, err := raw.of(newest(id))
-		if fault.FamilyOf(err) == fault.Unavailable {
-			return nil, nil, err
+		stored, u := raw.receipts[newest(id)], upstream{Upstream: standing[id]}
+		var verified *receipt.Verified
+		if verified, u.untrusted = approval.OpenSource(stored.Document.Bytes(), p.policies); u.untrusted == nil && verified.ID() == stored.ID {
+			values, err := raw.vault.Values(stored.ID, verified.Payload())
+			if fault.FamilyOf(err) == fault.Unavailable {
+				return nil, nil, err
+			}
+			u.output = values.FinalOutput(dataflow.BindingsOf(verified.Payload()))
 		}
-		_, untrusted := approval.OpenSource(raw.receipts[newest(id)].Document.Bytes(), p.policies)
-		upstreams[id] = upstream{standing[id], values.FinalOutput(bindings), untrusted}
+		upstreams[id] = u
 	}
 	return drafts, upstreams, nil
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/glassbox/glassbox/internal/approval"
 	"github.com/glassbox/glassbox/internal/canon"
-	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/signing"
 	"github.com/glassbox/glassbox/internal/store"
@@ -23,10 +22,6 @@ type Statement struct {
 	Reason   string     `json:"reason,omitzero"` // raw, so it is there only if values were asked for
 
 	digest canon.Digest
-}
-
-func keyIDs(signatures []signing.Signature) []string {
-	return each.Map(signatures, func(s signing.Signature) string { return s.KeyID })
 }
 
 func (s *Statement) addReason(ctx context.Context, sys *system.System) (err error) {

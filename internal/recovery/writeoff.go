@@ -7,7 +7,6 @@ import (
 
 	"github.com/glassbox/glassbox/internal/approval"
 	"github.com/glassbox/glassbox/internal/canon"
-	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/fault"
 	"github.com/glassbox/glassbox/internal/quarantine"
 	"github.com/glassbox/glassbox/internal/signing"
@@ -64,7 +63,7 @@ func WriteOff(ctx context.Context, sys *system.System, key signing.Key, request 
 		return err
 	}
 	if request.CampaignRef != "" {
-		err = eachUnreplayable(ctx, sys, request.CampaignRef, write)
+		err = quarantine.EachPage(ctx, sys, quarantine.Filter{Campaign: request.CampaignRef, State: store.NotReplayable}, write)
 		return written, err
 	}
 	refs, err := current(ctx, sys, request.Refs)
@@ -91,14 +90,4 @@ func current(ctx context.Context, sys *system.System, references []string) ([]st
 	}
 	slices.SortFunc(refs, func(a, b store.Ref) int { return int(a.Seq - b.Seq) })
 	return slices.Compact(refs), nil
-}
-
-func eachUnreplayable(ctx context.Context, sys *system.System, campaignRef string, visit func([]store.Ref) error) error {
-	return quarantine.EachPage(ctx, sys, quarantine.Filter{Campaign: campaignRef, State: store.NotReplayable}, func(seqs []int64) error {
-		receipts, err := sys.Store.Receipts(ctx, seqs)
-		if err != nil {
-			return err
-		}
-		return visit(each.Map(seqs, func(seq int64) store.Ref { return receipts[seq].Ref }))
-	})
 }

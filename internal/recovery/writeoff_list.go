@@ -6,7 +6,9 @@ import (
 
 	"github.com/glassbox/glassbox/internal/approval"
 	"github.com/glassbox/glassbox/internal/canon"
+	"github.com/glassbox/glassbox/internal/each"
 	"github.com/glassbox/glassbox/internal/quarantine"
+	"github.com/glassbox/glassbox/internal/signing"
 	"github.com/glassbox/glassbox/internal/store"
 	"github.com/glassbox/glassbox/internal/system"
 )
@@ -25,24 +27,20 @@ func openWriteOff(ref store.Ref, document []byte) (*SignedOff, error) {
 		return nil, fmt.Errorf("the stored write-off of %s does not verify", canon.Short(ref.ID))
 	}
 	w := signed.Payload()
-	said := Statement{SignedBy: keyIDs(signed.Signatures()), IssuedAt: w.IssuedAt, digest: w.ReasonDigest}
+	said := Statement{SignedBy: signing.KeyIDs(signed.Signatures()), IssuedAt: w.IssuedAt, digest: w.ReasonDigest}
 	return &SignedOff{ref, signed.ID(), said, w.ReplacementID}, nil
 }
 
 // EachWriteOff calls visit for every written-off decision of a campaign or, if that is "", of the home.
 func EachWriteOff(ctx context.Context, sys *system.System, campaignRef string, withReasons bool, visit func(SignedOff) error) error {
 	var previous Statement // a bulk write-off has one reason for all
-	return quarantine.EachPage(ctx, sys, quarantine.Filter{Campaign: campaignRef, State: store.WrittenOff}, func(seqs []int64) error {
-		receipts, err := sys.Store.Receipts(ctx, seqs)
+	return quarantine.EachPage(ctx, sys, quarantine.Filter{Campaign: campaignRef, State: store.WrittenOff}, func(refs []store.Ref) error {
+		documents, err := sys.Store.WriteOffs(ctx, each.Map(refs, func(ref store.Ref) int64 { return ref.Seq }))
 		if err != nil {
 			return err
 		}
-		documents, err := sys.Store.WriteOffs(ctx, seqs)
-		if err != nil {
-			return err
-		}
-		for _, seq := range seqs {
-			written, err := openWriteOff(receipts[seq].Ref, documents[seq])
+		for _, ref := range refs {
+			written, err := openWriteOff(ref, documents[ref.Seq])
 			switch {
 			case err != nil || !withReasons:
 			case written.digest == previous.digest:

@@ -78,6 +78,15 @@ type Signature struct {
 	Value     string `json:"value"`
 }
 
+// KeyIDs returns who made the signatures, in their order.
+func KeyIDs(signatures []Signature) []string {
+	ids := make([]string, len(signatures))
+	for i, signature := range signatures {
+		ids[i] = signature.KeyID
+	}
+	return ids
+}
+
 // Verifies reports whether the signature's own key signed that digest under that domain.
 func (s Signature) Verifies(domain string, digest canon.Digest) bool {
 	public, err := ParsePublicKey(s.PublicKey)
